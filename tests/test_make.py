@@ -118,7 +118,10 @@ def test_dist_holds_the_sources_in_one_directory(tmp_path):
     assert {name.split("/")[0] for name in names} == {top}
 
 
-@pytest.mark.skipif(not shutil.which("orterun"), reason="the bundle packs OpenMPI 4")
+@pytest.mark.skipif(
+    os.path.basename(os.path.realpath(shutil.which("mpirun") or "")) != "orterun",
+    reason="the bundle packs OpenMPI 4",
+)
 def test_the_bundle_runs_on_its_own_libraries(tmp_path):
     pack("bundle")
     archive = BUILD / "hplscope-bundle.tar.gz"

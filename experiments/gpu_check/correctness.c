@@ -14,7 +14,7 @@ static int cases_of(const struct session *session, int usual)
 
 static void sweep(struct session *session)
 {
-    static const char two_ranks[] = "mpirun --oversubscribe --bind-to none -np 2 ";
+    static const char two_ranks[] = "mpirun --bind-to none -np 2 ";
     static const struct {
         const char *name, *launcher, *residency;
     } sweeps[] = {{"sweep, resident", "", "device"},

@@ -111,6 +111,9 @@ static void prepare_environment(void)
                  cards ? cards : "0");
     set_variable("OMPI_ALLOW_RUN_AS_ROOT", "1");
     set_variable("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
+    /* Not as a flag of mpirun, which MPICH's would refuse. The second is OpenMPI 5's. */
+    set_variable("OMPI_MCA_rmaps_base_oversubscribe", "1");
+    set_variable("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe");
     set_variable("OMPI_MCA_ess_singleton_isolated", "1");
 }
 

@@ -13,6 +13,7 @@ export UBSAN_OPTIONS=print_stacktrace=1
 # Tests ask for more memory than there is. Suppressions need stacks that reach through libraries.
 export ASAN_OPTIONS=allocator_may_return_null=1:fast_unwind_on_malloc=0
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 export OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
 export OPENBLAS_NUM_THREADS=1
 
@@ -24,7 +25,7 @@ check() {
 }
 
 on_ranks() {
-    check mpirun --oversubscribe --bind-to none -np "$@"
+    check mpirun --bind-to none -np "$@"
 }
 
 check_threads() {
