@@ -39,6 +39,7 @@ static struct device_share describe(const struct devices *devices, const struct 
     for (int i = devices->count - 1; i >= 0; i--) {
         const struct device_facts *facts = device_facts(devices->list[i]);
         share.indices[i] = device_index(devices->list[i]);
+        snprintf(share.pci_addresses[i], sizeof share.pci_addresses[i], "%s", facts->pci_address);
         share.bytes = min64(share.bytes, facts->free_bytes);
         share.largest_bytes = facts->largest_bytes;
         snprintf(share.name, sizeof share.name, "%s", facts->name);

@@ -10,6 +10,7 @@ struct device_share {
     enum backend backend;
     int count;
     int indices[DEVICE_LIMIT];
+    char pci_addresses[DEVICE_LIMIT][16];
     char name[128];        /* The first one's. */
     int64_t bytes;         /* What this rank may take of each, given the ranks that share them. */
     int64_t largest_bytes; /* In one allocation. */
