@@ -27,14 +27,6 @@ static const struct dump {
 
 enum { M, N, LDA, LD2, SIZE_COUNT };
 
-bool is_foreign(const char *path)
-{
-    struct stat status;
-    const char *suffix = strrchr(path, '.');
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           !(suffix && strcmp(suffix, ".otf2") == 0);
-}
-
 /* ".M.N.LDA[.LD2].TIMEs.dat" */
 static bool read_name(const char *text, int count, int64_t sizes[SIZE_COUNT], double *seconds)
 {
@@ -75,7 +67,10 @@ static bool read_rows(const char *path, int64_t stored, const struct op_shape *s
     for (int32_t row; count <= stored && fread(&row, sizeof row, 1, file) == 1; count++)
         if (count < shape->k)
             rows[count] = row;
-    fclose(file);
+    int fault = ferror(file) ? errno : 0;
+    (void)fclose(file); /* It was only read. */
+    if (fault)
+        return fail(error, "cannot read %s: %s", path, strerror(fault));
     if (count != stored)
         return fail(error, "%s: by its name it holds %" PRId64 " indices of 4 bytes, but it is %s",
                     path, stored, count < stored ? "shorter" : "longer");
@@ -156,6 +151,11 @@ static bool visit_log(const char *path, const struct request *request, call_visi
 bool foreign_visit(const char *path, const struct request *request, call_visitor *visit,
                    void *context, struct error *error)
 {
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return fail(error,
+                    "%s is no regular file, and a replay reads it several times; save it first",
+                    path);
     const char *name = basename(path);
     for (const struct dump *dump = dumps; dump < dumps + COUNT_OF(dumps); dump++)
         if (strncmp(name, dump->name, strlen(dump->name)) == 0 && name[strlen(dump->name)] == '.')

@@ -4,9 +4,6 @@
 
 #include "replay/source.h"
 
-/* Whether it is a file, and no trace's anchor. */
-bool is_foreign(const char *path);
-
 bool foreign_visit(const char *path, const struct request *request, call_visitor *visit,
                    void *context, struct error *error);
 

@@ -105,11 +105,6 @@ static json_t *describe_total(enum op_kind kind, const struct outcome *outcome, 
     return with_times(json_checked(entry), total, outcome);
 }
 
-static double number_in(const json_t *entry, const char *key)
-{
-    return json_number_value(json_object_get(entry, key));
-}
-
 static json_t *with_values(json_t *entry, const struct request *request, int point)
 {
     for (enum axis axis = 0; axis < AXIS_COUNT; axis++)

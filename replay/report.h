@@ -15,6 +15,11 @@ struct outcome {
     bool is_simulated; /* The replay used a simulated device. */
 };
 
+static inline double number_in(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
 /* Returns a new reference. */
 json_t *report_make(const struct outcome *outcome);
 

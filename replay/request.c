@@ -1,16 +1,15 @@
 #include "replay/request.h"
 
 #include <getopt.h>
-#include <inttypes.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "base/number.h"
 #include "base/options.h"
 #include "op/record.h"
+#include "replay/arguments.h"
 
 enum { REPEAT_LIMIT = 1000 };
 enum { KERNEL = 256, TOP, RANK, STEP, RUN, REPEAT, JSON, VERSION, EDGE, COUNTERS, SET, FIRST_AXIS };
@@ -111,14 +110,6 @@ static bool add_kernels(struct request *request, const char *list, struct error 
         list += length + strspn(list + length, separators);
     } while (*list);
     return true;
-}
-
-static bool take_number(const char *option, int64_t low, int64_t high, int64_t *value,
-                        struct error *error)
-{
-    return (parse_integer(optarg, value) && *value >= low && *value <= high) ||
-           fail(error, "%s: '%s' is not a whole number from %" PRId64 " to %" PRId64, option,
-                optarg, low, high);
 }
 
 static bool take_values(struct request *request, enum axis axis, struct error *error)
@@ -242,7 +233,7 @@ static bool settle_sweep(struct request *request, struct error *error)
     return request->names_kernels = request->kernels[OP_LASWP] = true;
 }
 
-static bool take_option(struct request *request, int code, const char *word, struct error *error)
+static bool take_option(struct request *request, int code, char **argv, struct error *error)
 {
     if (code >= FIRST_AXIS)
         return take_values(request, (enum axis)(code - FIRST_AXIS), error);
@@ -273,12 +264,8 @@ static bool take_option(struct request *request, int code, const char *word, str
         return request->wants_help = true;
     case VERSION:
         return request->wants_version = true;
-    case ':':
-        return fail(error, "%s needs a value", word);
     default:
-        if (optopt > 0 && optopt < KERNEL && optopt != 'h')
-            return fail(error, "-%c is not an option; --help lists them", optopt);
-        return fail(error, "%s is not an option; --help lists them", word);
+        return refuse_option(code, argv, error);
     }
 }
 
@@ -288,7 +275,7 @@ bool request_parse(struct request *request, int argc, char **argv, struct error 
         .top = ANY, .rank = ANY, .step = ANY, .run = ANY, .edge = ANY, .repeat = 1};
     for (int code; (code = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         request->names_kernels |= code == KERNEL;
-        if (!take_option(request, code, argv[optind - 1], error))
+        if (!take_option(request, code, argv, error))
             return false;
     }
     request->sources = argv + optind;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "instr/reader.h"
+#include "replay/arguments.h"
 #include "replay/foreign.h"
 
 struct pivot_list {

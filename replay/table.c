@@ -5,12 +5,7 @@
 
 enum { SHAPES_SHOWN = 15 };
 
-static double number(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
-static const char *text(const json_t *object, const char *key)
+static const char *text_in(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));
 }
@@ -33,16 +28,16 @@ static void print_heading(bool has_range)
 
 static void print_remarks(const json_t *entry)
 {
-    const char *place = text(entry, "recorded_on");
-    if (text(entry, "dump"))
+    const char *place = text_in(entry, "recorded_on");
+    if (text_in(entry, "dump"))
         printf("  %s %s", json_object_get(entry, "stand_in") ? "stands in for" : "as",
-               text(entry, "dump"));
+               text_in(entry, "dump"));
     if (place && (strcmp(place, "device") == 0 || strstr(place, "load")))
         printf("  recorded: %s", place);
     if (json_object_get(entry, "cut_to_columns"))
-        printf("  cut to %.0f columns", number(entry, "cut_to_columns"));
+        printf("  cut to %.0f columns", number_in(entry, "cut_to_columns"));
     if (json_object_get(entry, "cut_to_rows"))
-        printf("  cut to %.0f rows", number(entry, "cut_to_rows"));
+        printf("  cut to %.0f rows", number_in(entry, "cut_to_rows"));
     if (json_object_get(entry, "extrapolated"))
         printf("  extrapolated");
     if (json_object_get(entry, "random_pivots"))
@@ -51,23 +46,23 @@ static void print_remarks(const json_t *entry)
 
 static void print_row(const json_t *entry, bool has_range, bool has_rate)
 {
-    double recorded = number(entry, "recorded_seconds"),
-           replayed = number(entry, "replayed_seconds");
-    double gigaflops = has_rate ? number(entry, "flops") * 1e-9 : 0;
-    printf("%-13s", text(entry, "kernel"));
+    double recorded = number_in(entry, "recorded_seconds"),
+           replayed = number_in(entry, "replayed_seconds");
+    double gigaflops = has_rate ? number_in(entry, "flops") * 1e-9 : 0;
+    printf("%-13s", text_in(entry, "kernel"));
     if (json_object_get(entry, "shapes"))
-        printf(" %19.0f %-6s", number(entry, "shapes"),
-               number(entry, "shapes") == 1 ? "shape" : "shapes");
+        printf(" %19.0f %-6s", number_in(entry, "shapes"),
+               number_in(entry, "shapes") == 1 ? "shape" : "shapes");
     else
-        printf(" %7.0f %6.0f %4.0f %6.0f", number(entry, "m"), number(entry, "n"),
-               number(entry, "k"), number(entry, "ldc"));
-    printf(" %8.0f %10.6f %10.6f", number(entry, "count"), recorded, replayed);
+        printf(" %7.0f %6.0f %4.0f %6.0f", number_in(entry, "m"), number_in(entry, "n"),
+               number_in(entry, "k"), number_in(entry, "ldc"));
+    printf(" %8.0f %10.6f %10.6f", number_in(entry, "count"), recorded, replayed);
     print_quotient(replayed, recorded, 8, 2);
     print_quotient(gigaflops, recorded, 8, 1);
     print_quotient(gigaflops, replayed, 8, 1);
     if (has_range && replayed > 0)
-        printf("  %+.0f%% %+.0f%%", 100 * (number(entry, "fastest_seconds") / replayed - 1),
-               100 * (number(entry, "slowest_seconds") / replayed - 1));
+        printf("  %+.0f%% %+.0f%%", 100 * (number_in(entry, "fastest_seconds") / replayed - 1),
+               100 * (number_in(entry, "slowest_seconds") / replayed - 1));
     print_remarks(entry);
     putchar('\n');
 }
@@ -88,7 +83,8 @@ static void print_counters(const json_t *report)
     size_t i;
     json_array_foreach (json_object_get(report, "kernels"), i, kernel)
         json_object_foreach (json_object_get(kernel, "counters"), name, value)
-            printf("%-13s %-24s %16lld\n", text(kernel, "kernel"), name, json_integer_value(value));
+            printf("%-13s %-24s %16lld\n", text_in(kernel, "kernel"), name,
+                   json_integer_value(value));
     json_object_foreach (json_object_get(json_object_get(report, "counters"), "missing"), name,
                          value)
         printf("%s is missing: %s\n", name, json_string_value(value));
@@ -104,11 +100,12 @@ static void print_sweep(const json_t *sweep)
     printf("%10s %10s %10s %8s\n", "seconds", "fastest", "slowest", "Gflop/s");
     json_array_foreach (json_object_get(sweep, "points"), i, point) {
         json_array_foreach (names, j, name)
-            printf("%-10s ", text(point, json_string_value(name)));
-        printf("%10.6f %10.6f %10.6f", number(point, "replayed_seconds"),
-               number(point, "fastest_seconds"), number(point, "slowest_seconds"));
-        print_quotient(number(point, "flops") * 1e-9, number(point, "replayed_seconds"), 8, 1);
-        puts((double)i == number(sweep, "fastest") ? "  the best, and the table above" : "");
+            printf("%-10s ", text_in(point, json_string_value(name)));
+        printf("%10.6f %10.6f %10.6f", number_in(point, "replayed_seconds"),
+               number_in(point, "fastest_seconds"), number_in(point, "slowest_seconds"));
+        print_quotient(number_in(point, "flops") * 1e-9, number_in(point, "replayed_seconds"), 8,
+                       1);
+        puts((double)i == number_in(sweep, "fastest") ? "  the best, and the table above" : "");
     }
 }
 
@@ -121,16 +118,17 @@ static void print_notes(const json_t *report)
     if (json_is_number(json_object_get(report, "share_of_kernel_time")))
         printf("These calls are %.1f%% of the recorded time in kernels, and %.1f%% of that in "
                "phases.\n",
-               100 * number(report, "share_of_kernel_time"),
-               100 * number(report, "share_of_phase_time"));
-    const char *backend = text(json_object_get(report, "settings"), "backend");
+               100 * number_in(report, "share_of_kernel_time"),
+               100 * number_in(report, "share_of_phase_time"));
+    const char *backend = text_in(json_object_get(report, "settings"), "backend");
     printf("A trace's times are summed over threads and queues; a log's or dump's are wall times.\n"
            "Replayed times are of %s, on backend %s (%s BLAS).\n",
            json_is_true(json_object_get(report, "whole_calls")) ? "whole calls"
                                                                 : "one kernel at a time",
-           backend ? backend : "cpu", text(json_object_get(report, "environment"), "blas_kernel"));
-    if (number(report, "repeat") > 1)
-        printf("Each is the median of %.0f replays.\n", number(report, "repeat"));
+           backend ? backend : "cpu",
+           text_in(json_object_get(report, "environment"), "blas_kernel"));
+    if (number_in(report, "repeat") > 1)
+        printf("Each is the median of %.0f replays.\n", number_in(report, "repeat"));
     const json_t *calls = json_object_get(report, "calls");
     print_mark(calls, "cut_to_columns", "were too large to run at once");
     print_mark(calls, "extrapolated", "ran only in part, with the time scaled up");
@@ -141,7 +139,7 @@ void report_print(const json_t *report, bool all_shapes)
 {
     const json_t *calls = json_object_get(report, "calls"),
                  *kernels = json_object_get(report, "kernels");
-    bool has_range = number(report, "repeat") > 1;
+    bool has_range = number_in(report, "repeat") > 1;
     size_t count = json_array_size(calls);
     size_t shown = all_shapes || count < SHAPES_SHOWN ? count : SHAPES_SHOWN;
     print_heading(has_range);

@@ -3,9 +3,10 @@
 import copy
 import json
 import random
+import subprocess
 
 import pytest
-from programs import PUBLIC, ROOT, run, solve
+from programs import BUILD, PUBLIC, ROOT, run, solve
 
 FREE = 1e12
 H100 = ROOT / "data" / "models" / "h100.json"
@@ -150,6 +151,14 @@ def test_later_iterations_of_a_log_do_not_reach_the_model(tmp_path):
     model = json.loads((tmp_path / "a").read_text())
     assert model == json.loads((tmp_path / "b").read_text())
     assert 6913 < model["device"]["dgemm"]["gflops"] * model["device"]["count"] < 7248
+
+
+def test_a_log_may_come_through_a_pipe(tmp_path):
+    log = ROOT / "tests" / "formats" / "hplgpu-small.out"
+    run("hpl-replay", "model", log, "--threads", 4, "-o", tmp_path / "a")
+    command = [BUILD / "bin" / "hpl-replay", "model", "/dev/stdin", "--threads=4", "-o", "b"]
+    subprocess.run(command, input=log.read_bytes(), cwd=tmp_path, check=True, capture_output=True)
+    assert (tmp_path / "a").read_text() == (tmp_path / "b").read_text()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """hpl-replay, and through it the trace reader, on traces whose contents are known."""
 
 import json
+import os
 import resource
 import shutil
 import subprocess
@@ -159,6 +160,8 @@ def test_usage():
     assert "Examples" in run("hpl-replay", "run", "--help").stdout
     assert "HPLscope" in run("hpl-replay", "--version").stdout
     assert "give a command" in refusal()
+    for command in ("run", "model", "tune"):
+        assert "--help=x is not an option" in refusal(command, "--help=x")
     assert "give a trace" in refusal("run")
     assert "no command 'tuen'" in refusal("tuen", "--budget", "60")
 
@@ -195,6 +198,8 @@ def test_sources_that_are_no_trace(tmp_path):
     assert "No such file" in refusal("run", tmp_path / "absent")
     assert "holds no traces.otf2" in refusal("run", tmp_path)
     assert "not the output of an HPL-GPU" in refusal("run", ROOT / "Makefile")
+    os.mkfifo(tmp_path / "pipe")
+    assert "no regular file" in refusal("run", tmp_path / "pipe")
 
 
 @pytest.mark.parametrize("name", ["traces.otf2", "traces.def", "traces/1.evt", "traces/1.def"])

@@ -2,11 +2,10 @@
 
 #include <getopt.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/number.h"
+#include "replay/arguments.h"
 #include "replay/model/evidence.h"
 
 static const char help[] =
@@ -28,22 +27,6 @@ struct arguments {
     bool wants_help;
 };
 
-bool refuse_option(int code, char **argv, struct error *error)
-{
-    if (code == ':')
-        return fail(error, "%s needs a value", argv[optind - 1]);
-    const char letter[] = {'-', (char)optopt, '\0'};
-    return fail(error, "unknown option '%s'; `hpl-replay %s --help` shows them all",
-                optopt ? letter : argv[optind - 1], argv[0]);
-}
-
-static bool parse_count(const char *flag, int64_t most, int64_t *count, struct error *error)
-{
-    return (parse_integer(optarg, count) && *count >= 1 && *count <= most) ||
-           fail(error, "%s is '%s'; give a whole number from 1 to %lld", flag, optarg,
-                (long long)most);
-}
-
 static bool parse(struct arguments *arguments, int argc, char **argv, struct error *error)
 {
     static const struct option words[] = {{"output", required_argument, NULL, 'o'},
@@ -57,9 +40,9 @@ static bool parse(struct arguments *arguments, int argc, char **argv, struct err
         if (code == 'o')
             arguments->output = optarg;
         else if (code == 'i')
-            ok = parse_count("--iterations", INT32_MAX, &arguments->iterations, error);
+            ok = take_number("--iterations", 1, INT32_MAX, &arguments->iterations, error);
         else if (code == 't')
-            ok = parse_count("--threads", MODEL_THREAD_LIMIT, &arguments->threads, error);
+            ok = take_number("--threads", 1, MODEL_THREAD_LIMIT, &arguments->threads, error);
         else if (code == 'h')
             arguments->wants_help = true;
         else
@@ -69,16 +52,19 @@ static bool parse(struct arguments *arguments, int argc, char **argv, struct err
                   fail(error, "give a source and a file, as in `hpl-replay model DIR -o FILE`"));
 }
 
+static bool is_same_file(const char *first, const char *second)
+{
+    struct stat a, b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_ino == b.st_ino &&
+           a.st_dev == b.st_dev;
+}
+
 static bool add_source(struct evidence *evidence, const char *path, bool alone,
                        const struct arguments *arguments, struct error *error)
 {
-    struct stat facts, output;
-    const char *ending = strrchr(path, '.');
-    bool is_file = stat(path, &facts) == 0 && !S_ISDIR(facts.st_mode);
-    if (is_file && arguments->output && stat(arguments->output, &output) == 0 &&
-        output.st_ino == facts.st_ino && output.st_dev == facts.st_dev)
+    if (is_same_file(path, arguments->output))
         return fail(error, "-o %s would overwrite the source", arguments->output);
-    if (is_file && !(ending && strcmp(ending, ".otf2") == 0))
+    if (is_foreign(path))
         return alone ? evidence_add_log(evidence, path, arguments->iterations, arguments->threads,
                                         error)
                      : fail(error, "%s is no trace, and a log must be the only source", path);

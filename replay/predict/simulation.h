@@ -114,7 +114,6 @@ double clock_cost(const struct rank *rank, enum cost_kind kind, struct extent ex
 void orders_for_step(struct rank *rank);
 
 /* team.c */
-void team_advance(struct rank *rank);
 void team_handle(const struct event *event);
 void team_close_rounds(struct rank *rank);
 

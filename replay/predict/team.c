@@ -181,7 +181,7 @@ static void drive(struct rank *rank)
     }
 }
 
-void team_advance(struct rank *rank)
+static void advance(struct rank *rank)
 {
     drive(rank);
     if (rank->simulation->options->resident) {
@@ -224,5 +224,5 @@ void team_handle(const struct event *event)
     } else if (event->kind == EVENT_QUEUE) {
         resident_finish(rank, (enum queue)event->index);
     }
-    team_advance(rank);
+    advance(rank);
 }

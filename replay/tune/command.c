@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
-#include "replay/model/command.h"
+#include "replay/arguments.h"
 #include "replay/tune/search.h"
 #include "replay/tune/subject.h"
 
@@ -52,8 +52,7 @@ static bool parse(struct arguments *arguments, int argc, char **argv, struct err
                   arguments->budget <= 86400) ||
                  fail(error, "--budget is '%s'; give seconds, from 1 to 86400", optarg);
         else if (code == 'r')
-            ok = (parse_integer(optarg, &arguments->run) && arguments->run >= 0) ||
-                 fail(error, "--run is '%s'; give a whole number from 0", optarg);
+            ok = take_number("--run", 0, INT32_MAX, &arguments->run, error);
         else if (code == 'h')
             arguments->wants_help = true;
         else

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/median.h"
 #include "engine/engine.h"
 #include "op/blas.h"
 #include "op/host.h"
@@ -142,21 +143,20 @@ static double run_series(struct bench *bench, struct series *series)
     return clock_seconds() - start;
 }
 
-static int compare_seconds(const void *first, const void *second)
+/* Other work on the node only ever adds time, so this is steadier than the median. */
+static double lower_quartile(double *values, int count)
 {
-    double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
+    (void)median(values, count); /* Sorts them. */
+    return values[count / 4];
 }
 
-/* Other work on the node only ever adds time, so the lower quartile is steadier than the median. */
 static void fit_series(struct series *series, struct model *model)
 {
     struct fit fits[COST_COUNT] = {0};
     for (struct probe *probe = series->probes; probe < series->probes + series->count; probe++) {
-        qsort(probe->seconds, (size_t)series->rounds, sizeof(double), compare_seconds);
         struct extent extent = {(double)probe->m, (double)probe->n, (double)probe->k};
         fit_add(&fits[probe->kind], cost_terms(probe->kind, extent),
-                probe->seconds[series->rounds / 4]);
+                lower_quartile(probe->seconds, series->rounds));
     }
     for (enum cost_kind kind = 0; kind < COST_COUNT; kind++)
         fit_solve(&fits[kind], &model->costs[kind]);

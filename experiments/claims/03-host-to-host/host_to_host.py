@@ -6,11 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from lab import Lab, NotTested
-from machines import (
-    DEVICES_ALONE,
-    gpu,
-    h100,
-)
+from machines import DEVICES_ALONE, gpu, h100
 from verdicts import Row, loss, not_tested, stated
 
 

@@ -5,15 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lab import Job, Lab, NotTested
-from machines import (
-    Machine,
-    Real,
-    Virtual,
-    and_gpu,
-    from_log,
-    gpu,
-    loewe,
-)
+from machines import Machine, Real, Virtual, and_gpu, from_log, gpu, loewe
 from verdicts import Row, about, gain, loss, negligible, noticeable
 
 FIXED = (0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1)

@@ -7,9 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lab import Job, Lab
-from machines import (
-    host,
-)
+from machines import host
 from verdicts import Row, gain, noticeable
 
 
