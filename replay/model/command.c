@@ -8,6 +8,9 @@
 #include "replay/arguments.h"
 #include "replay/model/evidence.h"
 
+/* A fit to calls that differ by more can take a disturbance for an effect of their sizes. */
+#define TRUSTED_SCATTER 0.25
+
 static const char help[] =
     "Usage: hpl-replay model SOURCE... -o FILE [options]\n"
     "Fits the costs of kernels, panels, links and the network, for `hpl-replay predict`.\n"
@@ -62,7 +65,7 @@ static bool is_same_file(const char *first, const char *second)
 static bool add_source(struct evidence *evidence, const char *path, bool alone,
                        const struct arguments *arguments, struct error *error)
 {
-    if (is_same_file(path, arguments->output))
+    if (arguments->output && is_same_file(path, arguments->output))
         return fail(error, "-o %s would overwrite the source", arguments->output);
     if (is_foreign(path))
         return alone ? evidence_add_log(evidence, path, arguments->iterations, arguments->threads,
@@ -102,6 +105,11 @@ static bool fit_sources(const struct arguments *arguments, char **sources, int c
         !model_write(&model, arguments->output, error))
         return false;
     print_model(&model);
+    double scatter = model.costs[model.devices ? COST_DEVICE_DGEMM : COST_DGEMM].scatter;
+    if (scatter > TRUSTED_SCATTER)
+        warn("DGEMM's times scatter by %.0f%%, so predictions may be far off; trace a larger N, on "
+             "an idle node",
+             100 * scatter);
     return true;
 }
 

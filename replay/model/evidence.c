@@ -33,7 +33,8 @@ bool evidence_conclude(const struct evidence *evidence, struct model *model, str
         return fail(error, "no DGEMM of an update was timed; a trace needs N above NB and "
                            "HPL_TRACE_LEVEL=kernels, which is the default");
     if (!dgemm->source[0])
-        *dgemm = (struct cost){{1 / 30e9}, "assumed: the devices did all of the updates"};
+        *dgemm = (struct cost){.seconds = {1 / 30e9},
+                               .source = "assumed: the devices did all of the updates"};
     if (evidence->kernels_overlap)
         warn("the device ran kernels side by side, so its costs come out too high; trace with "
              "--lookahead 0");

@@ -73,6 +73,7 @@ void fit_solve(const struct fit *fit, struct cost *cost)
         explained += cost->seconds[i] * fit->totals[i];
     for (int i = 0; i < TERM_LIMIT; i++)
         cost->seconds[i] *= fit->seconds / explained;
+    cost->scatter = sqrt(least / fit->seconds);
     snprintf(cost->source, sizeof cost->source, "fitted to %lld timings, scatter %.0f%%",
-             (long long)fit->samples, 100 * sqrt(least / fit->seconds));
+             (long long)fit->samples, 100 * cost->scatter);
 }

@@ -52,6 +52,7 @@ const struct cost_form *cost_form(enum cost_kind kind);
 struct cost {
     double seconds[TERM_LIMIT];    /* For one of each of the form's terms. */
     char source[MODEL_TEXT_LIMIT]; /* Starts with "assumed" if nothing backs the numbers. */
+    double scatter; /* Of the timings around a fit, as a share of them. Not read from a file. */
 };
 
 struct model {

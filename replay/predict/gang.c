@@ -65,8 +65,9 @@ double gang_factor(struct rank *rank, int64_t panel, double begin, int lane)
         .depth = shape.width, .resident = simulation->options->resident, .panels_on_host = true};
     bool has_side_queue =
         rank->sharing.devices > 0 && side_cells(rank->sharing.settings, &workload, INT64_MAX) > 0;
-    struct timer timer = {rank,       lane, has_side_queue, panel ? SIDE_PANEL : SIDE_FIRST_PANEL,
-                          shape.rows, begin};
+    enum side_use use =
+        panel == simulation->options->policy.skipped_panels ? SIDE_FIRST_PANEL : SIDE_PANEL;
+    struct timer timer = {rank, lane, has_side_queue, use, shape.rows, begin};
     panel_pieces(shape, time_piece, &timer);
     const struct slot *slot = &rank->ring[panel % schedule_ring_size(&simulation->policy)];
     struct extent copy = {(double)divide_up(slot->l.rows, rank->gang), (double)shape.width, 0};

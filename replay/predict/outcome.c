@@ -107,6 +107,10 @@ static void print_caveats(const struct prediction *prediction)
     if (model->greatest_nb && (widest > 2 * model->greatest_nb || 2 * widest < model->least_nb))
         printf("  Doubtful: the model's costs are for NB from %" PRId64 " to %" PRId64 ".\n",
                model->least_nb, model->greatest_nb);
+    if (!run->options.resident && prediction->threads > model->threads)
+        printf("  Optimistic: the model's costs are for threads: %" PRId64 ". More would slow each "
+               "other, in memory and at barriers.\n",
+               model->threads);
     json_t *names = assumed_costs(prediction), *name;
     size_t i;
     json_array_foreach (names, i, name)
