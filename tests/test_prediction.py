@@ -55,6 +55,19 @@ def test_one_thread_takes_the_sum_of_its_calls_in_every_mode(tmp_path):
     assert all(each["simulated"] and each["residual"] is None for each in runs)
 
 
+def test_more_threads_do_not_shorten_the_serial_part_of_a_panel(tmp_path):
+    model = machine(dgemm={"gflops": FREE}, panel_leaf={"cell_ns": 0, "column_ns": 1e4})
+    assert seconds(tmp_path, model, "-N 4000 --threads 64") == pytest.approx(0.04, rel=1e-4)
+
+
+def test_no_serial_part_caps_64_cores(tmp_path):
+    model = json.loads((ROOT / "experiments/claims/18-many-cores/cores.json").read_text())
+    alone = seconds(tmp_path, model, "-N 50000")
+    model["host"]["panel_leaf"]["column_ns"] += 20000
+    for threads in (64,):
+        assert 0.9 < alone / threads / seconds(tmp_path, model, f"-N 50000 --threads {threads}") < 1
+
+
 def test_lookahead_hides_the_panel_behind_a_device(tmp_path):
     device = {"dgemm": {"gflops": 1}, "dgetrf": {"gflops": FREE, "column_ns": 1000}}
     plain, ahead = predict(tmp_path, machine(device=device), "-N 2000 --nb 100 --lookahead 0,1")
@@ -138,6 +151,26 @@ def test_a_fit_to_a_small_simulated_run_predicts_a_large_one(tmp_path, place):
     large = f"-N 12000 --nb 256 {place}"
     truth = seconds(tmp_path, SAMPLE, large)
     assert seconds(tmp_path, "fitted.json", large) == pytest.approx(truth, rel=0.03)
+
+
+def test_a_fit_to_disturbed_runs_is_doubted(tmp_path):
+    for name, rate in (("calm", 3), ("busy", 1)):
+        predict(tmp_path, machine(dgemm={"gflops": rate}), f"-N 1000 --nb 100 --trace {name}")
+    assert not run("hpl-replay", "model", "calm", "-o", "a", cwd=tmp_path).stderr
+    assert "scatter" in run("hpl-replay", "model", "calm", "busy", "-o", "a", cwd=tmp_path).stderr
+
+
+def test_more_threads_than_were_fitted_are_doubted(tmp_path):
+    for threads in (4, 5):
+        done = predict(tmp_path, SAMPLE, f"-N 900 --backend cpu --threads {threads}", expect=0)
+        assert ("Optimistic" in done.stdout) == (threads > 4)
+
+
+def test_the_first_panel_that_is_factored_may_go_to_the_side_queue(tmp_path):
+    model = machine(device={"dgemm": {"gflops": FREE}}, panel_dgemm={"gflops": 1})
+    options = "-N 4096 --nb 1024 --residency host --ratio 1 --set HPL_START_PERCENTAGE=75"
+    aside = seconds(tmp_path, model, options + " --set HPL_CALDGEMM_ASYNC_FACT_FIRST=yes")
+    assert aside < 0.9 * seconds(tmp_path, model, options)
 
 
 def test_later_iterations_of_a_log_do_not_reach_the_model(tmp_path):
