@@ -1,7 +1,5 @@
 #include "replay/model/panel.h"
 
-enum { COLUMN_GRAIN = 24 };
-
 struct survey {
     struct panel_shape shape;
     void (*visit)(void *context, struct piece piece);
@@ -18,7 +16,7 @@ static void report(const struct survey *survey, enum cost_kind kind, int64_t m, 
     if (by_rows) /* Finished pivot rows come off the first thread's share only. */
         piece.own.m = (double)min64(m, divide_up(shape->rows, shape->threads));
     else
-        piece.own.n = (double)min64(n, round_up(divide_up(n, shape->threads), COLUMN_GRAIN));
+        piece.own.n = (double)min64(n, round_up(divide_up(n, shape->threads), TOP_GRAIN));
     if (m > 0 && n > 0 && k > 0)
         survey->visit(survey->context, piece);
 }

@@ -31,6 +31,7 @@ void stream_begin(struct rank *rank)
     for (int i = 0; i < prediction->devices; i++)
         rank->conveyors[i].left_offsets =
             allocate((size_t)rank->shape.left_blocks, sizeof(int64_t));
+    sharing->streams = true;
 
     /* The automatic ratio starts from one small tile's rates, as after a calibration. */
     double edge = fmin(1024, (double)rank->shape.rows);

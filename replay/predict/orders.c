@@ -86,9 +86,7 @@ static void open_panel(const struct errand *errand)
     struct view below = rows_from(rank, number + 1, errand->action->columns);
     bool travels = rank->layout.position.q > 1;
     panel->is_at_work = false;
-    const struct lu_options *options = errand->options;
-    bool packs = options->pack_panel || options->resident || options->broadcast == BROADCAST_MPI;
-    panel->l_is_in_matrix = layout_owns_column(&rank->layout, number) && !(travels && packs);
+    panel->l_is_in_matrix = recipe_leaves_l_in_matrix(errand->options, &rank->layout, number);
     panel->l = panel->l_is_in_matrix ? below : view_packed(&panel->buffer, 0, below.rows, width);
     panel->top = view_packed(&panel->buffer, travels ? below.rows * width : 0, width, width);
     panel->pivots = view_packed(&panel->buffer, panel->top.offset + width * width, width, 1);
@@ -96,7 +94,7 @@ static void open_panel(const struct errand *errand)
 
 static bool factors_on_device(const struct errand *errand)
 {
-    return errand->options->resident && errand->rank->layout.position.p == 1;
+    return recipe_is_on_device(errand->options, &errand->rank->layout);
 }
 
 static void add_gang(const struct errand *errand, enum order_kind kind, bool overlapped)

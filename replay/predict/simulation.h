@@ -71,8 +71,7 @@ struct rank {
     struct board board;
     struct sharing sharing;
     struct worker *threads;
-    int reserved, gang;
-    int64_t awaited_job;
+    int gang;
 
     struct pipeline_shape shape;
     struct conveyor *conveyors; /* NULL unless the matrix is streamed. */

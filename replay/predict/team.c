@@ -19,8 +19,7 @@ static void set_idle(struct rank *rank, const struct order *order)
 static bool take_tile(struct rank *rank, int thread)
 {
     const struct simulation *simulation = rank->simulation;
-    struct claim claim = sharing_claim_for_team(&rank->sharing, &rank->board,
-                                                thread < rank->reserved, rank->awaited_job);
+    struct claim claim = sharing_claim_for_team(&rank->sharing, &rank->board, thread);
     if (!claim.job)
         return false;
     if (thread == 0)
@@ -53,31 +52,21 @@ static void submit(struct rank *rank, struct call call)
 {
     if (rank->simulation->options->resident) {
         resident_submit(rank, &call);
-    } else if (op_is_empty(&call.op)) {
-        return;
-    } else if (rank->conveyors && call.update.columns) {
-        team_close_rounds(rank);
+    } else if (!op_is_empty(&call.op)) {
+        if (sharing_splits(&rank->sharing, &call))
+            team_close_rounds(rank);
         sharing_add(&rank->sharing, &rank->board, &call);
-    } else {
-        call.urgent |= rank->conveyors != NULL;
-        board_add(&rank->board, &call,
-                  tiling_for_host(&call.op, rank->sharing.threads, call.taper));
-        rank->sharing.report.flops += call.update.columns ? op_flops(&call.op) : 0;
     }
 }
 
 static bool wait_is_over(struct rank *rank, const struct order *order)
 {
-    int64_t last_user = order->view.buffer ? board_last_user(&rank->board, order->view) : 0;
-    bool early = order->until && *order->until > rank->simulation->now;
-    bool over = last_user == 0 && !early;
-    bool feeds_first = rank->conveyors && rank->reserved > 0;
-    over = over && !(feeds_first && rank->board.urgent_tiles_running);
-    rank->awaited_job = early ? INT64_MAX : last_user;
-    if ((!over || feeds_first) && !rank->simulation->options->resident && take_tile(rank, 0))
+    struct wait_state state = sharing_wait(&rank->sharing, &rank->board, order->view,
+                                           order->until && *order->until > rank->simulation->now);
+    if (state.seeks_tile && !rank->simulation->options->resident && take_tile(rank, 0))
         return false;
-    set_idle(rank, over ? NULL : order);
-    return over;
+    set_idle(rank, state.is_over ? NULL : order);
+    return state.is_over;
 }
 
 static void film_meeting(struct rank *rank, const struct order *order, double end)
@@ -123,7 +112,7 @@ static void meet(struct rank *rank, const struct order *order)
 
 static void gather_gang(struct rank *rank, const struct order *order)
 {
-    rank->reserved = 0;
+    rank->sharing.reserved = 0;
     rank->gang = (int)order->count;
     for (int thread = 1; thread < rank->gang; thread++) {
         if (rank->threads[thread].is_busy) {
@@ -142,7 +131,7 @@ static bool follow(struct rank *rank, const struct order *order)
     if (order->kind == ORDER_SUBMIT)
         submit(rank, order->call);
     else if (order->kind == ORDER_RESERVE)
-        rank->reserved = (int)order->count;
+        rank->sharing.reserved = (int)order->count;
     else if (order->kind == ORDER_BROADCAST)
         network_broadcast(rank, order->call.step, order->count);
     else if (order->kind == ORDER_FACTOR)
@@ -194,9 +183,9 @@ static void advance(struct rank *rank)
          thread++) {
         if (rank->threads[thread].is_busy || take_tile(rank, thread))
             continue;
-        if (thread >= rank->reserved)
+        if (thread >= rank->sharing.reserved)
             return; /* The others would find nothing either. */
-        thread = rank->reserved - 1;
+        thread = rank->sharing.reserved - 1;
     }
 }
 

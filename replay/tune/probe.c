@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/median.h"
 #include "engine/engine.h"
+#include "lu/recipe.h"
 #include "op/blas.h"
 #include "op/host.h"
 #include "op/vector.h"
@@ -17,8 +18,7 @@ enum {
     PROBE_LIMIT = 24,
     WIDEST = 1024, /* Beyond it, a host's rates no longer change. */
     LEAST_EDGE = 192,
-    MOST_EDGE = 2304,
-    LEAF_BATCH = 256
+    MOST_EDGE = 2304
 };
 
 struct probe {
@@ -97,8 +97,8 @@ static void sweep_leaf(struct view leaf, const double *factors)
 {
     const struct vector_kernels *kernels = vector_kernels();
     for (int64_t column = 0; column < leaf.columns; column++) {
-        for (int64_t row = 0; row < leaf.rows; row += LEAF_BATCH) {
-            int64_t rows = min64(LEAF_BATCH, leaf.rows - row);
+        for (int64_t row = 0; row < leaf.rows; row += LEAF_BATCH_ROWS) {
+            int64_t rows = min64(LEAF_BATCH_ROWS, leaf.rows - row);
             double *first = view_values(leaf) + row, *own = first + column * leaf.stride;
             kernels->scale(rows, 1, own);
             (void)kernels->eliminate(rows, column, first, leaf.stride, factors, own);

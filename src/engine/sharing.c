@@ -85,7 +85,7 @@ static struct round *open_round(struct sharing *sharing, const struct call *call
     return *end = round;
 }
 
-void sharing_add(struct sharing *sharing, struct board *board, const struct call *call)
+static void add_shared(struct sharing *sharing, struct board *board, const struct call *call)
 {
     struct round *round = sharing->open ? sharing->open : open_round(sharing, call);
     struct range columns = {call->update.first, call->update.first + call->op.c.columns};
@@ -106,6 +106,19 @@ void sharing_add(struct sharing *sharing, struct board *board, const struct call
     }
     round->unsubmitted_columns -= range_length(columns);
     sharing->open = round->unsubmitted_columns > 0 ? round : NULL;
+}
+
+void sharing_add(struct sharing *sharing, struct board *board, const struct call *call)
+{
+    if (sharing_splits(sharing, call)) {
+        add_shared(sharing, board, call);
+        return;
+    }
+    struct call own = *call;
+    own.urgent |= sharing->streams; /* Devices are waiting for the swaps and solves. */
+    board_add(board, &own, tiling_for_host(&own.op, own.aside ? 1 : sharing->threads, own.taper));
+    if (own.update.columns)
+        sharing->report.flops += op_flops(&own.op);
 }
 
 /* Takes from the round's far end. Returns the tile's flops, or zero. */
@@ -173,13 +186,23 @@ struct claim sharing_claim(struct sharing *sharing, struct board *board, int own
     return claim;
 }
 
-struct claim sharing_claim_for_team(struct sharing *sharing, struct board *board, bool reserved,
-                                    int64_t awaited_job)
+struct claim sharing_claim_for_team(struct sharing *sharing, struct board *board, int thread)
 {
     int64_t last_job = INT64_MAX;
-    if (reserved)
-        last_job = board->urgent_tiles_running ? 0 : awaited_job;
+    if (thread < sharing->reserved)
+        last_job = board->urgent_tiles_running ? 0 : sharing->awaited_job;
     return sharing_claim(sharing, board, OWNER_HOST, last_job);
+}
+
+struct wait_state sharing_wait(struct sharing *sharing, const struct board *board, struct view view,
+                               bool more)
+{
+    sharing->awaited_job = more ? INT64_MAX : board_last_user(board, view);
+    bool is_free = sharing->awaited_job == 0;
+    /* Before threads go to a panel, they finish all that they can ready for the devices. */
+    bool feeds_first = sharing->streams && sharing->reserved > 0;
+    return (struct wait_state){.seeks_tile = !is_free || feeds_first,
+                               .is_over = is_free && !(feeds_first && board->urgent_tiles_running)};
 }
 
 void sharing_finish(struct sharing *sharing, struct board *board, const struct claim *claim,

@@ -28,6 +28,10 @@ struct sharing {
     int devices, active_devices, threads;
     int64_t largest_tile, device_cells;
     struct ratio_memory memory;
+    bool streams; /* Updates are shared. Otherwise the team has all of every call. */
+
+    int reserved;        /* So many of the first threads are kept ready for a panel. */
+    int64_t awaited_job; /* The latest job that thread 0 is waiting for. */
 
     struct round *first, *open; /* The oldest, and the one whose calls are coming in. */
     int64_t rounds;
@@ -39,7 +43,12 @@ struct sharing {
     struct offload_report report;
 };
 
-/* Splits a call that is part of an update, and puts it on the board. */
+static inline bool sharing_splits(const struct sharing *sharing, const struct call *call)
+{
+    return sharing->streams && call->update.columns > 0;
+}
+
+/* Cuts a call on host memory into tiles, and puts it on the board. */
 void sharing_add(struct sharing *sharing, struct board *board, const struct call *call);
 
 /* As board_claim(), but an owner who has run out of tiles steals where that is allowed. */
@@ -47,9 +56,17 @@ struct claim sharing_claim(struct sharing *sharing, struct board *board, int own
                            int64_t last_job);
 
 /* For a thread of the team. One that is reserved for a panel takes ordinary work only while thread
- * 0 is stuck behind it, waiting for `awaited_job`. */
-struct claim sharing_claim_for_team(struct sharing *sharing, struct board *board, bool reserved,
-                                    int64_t awaited_job);
+ * 0 is stuck behind it. */
+struct claim sharing_claim_for_team(struct sharing *sharing, struct board *board, int thread);
+
+struct wait_state {
+    bool seeks_tile; /* Thread 0 is to run one if it can, and then ask again. */
+    bool is_over;    /* Unless it does. */
+};
+
+/* Notes that thread 0 waits for the calls that touch `view` and, if `more`, for something else. */
+struct wait_state sharing_wait(struct sharing *sharing, const struct board *board, struct view view,
+                               bool more);
 
 /* As board_finish(), for a tile that kept a thread or a device busy for `seconds`. */
 void sharing_finish(struct sharing *sharing, struct board *board, const struct claim *claim,

@@ -35,8 +35,6 @@ struct engine {
     struct board board;
     struct sharing sharing;
     struct gang gang;
-    int reserved;
-    int64_t awaited_job; /* The latest job that thread 0 is waiting for. */
     bool stopping;
 };
 

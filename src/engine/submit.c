@@ -1,5 +1,4 @@
-/* Where a call goes: to the device that holds its operands, into a shared update, or to the team.
- */
+/* Where a call goes: to the device that holds its operands, or on the board. */
 #include "engine/feeders.h"
 #include "op/record.h"
 
@@ -39,25 +38,14 @@ static void submit_to_device(struct engine *engine, const struct call *call)
     mutex_unlock(&engine->mutex);
 }
 
-static void submit_shared(struct engine *engine, const struct call *call)
+static void submit_to_board(struct engine *engine, const struct call *call)
 {
-    engine_close_rounds(engine);
-    feeders_regroup(engine->feeders, call->update.remaining);
+    if (sharing_splits(&engine->sharing, call)) { /* Only this thread changes that. */
+        engine_close_rounds(engine);
+        feeders_regroup(engine->feeders, call->update.remaining);
+    }
     mutex_lock(&engine->mutex);
     sharing_add(&engine->sharing, &engine->board, call);
-    mutex_unlock(&engine->mutex);
-    beacon_raise(&engine->changed);
-}
-
-static void submit_to_team(struct engine *engine, struct call *call)
-{
-    call->urgent |= engine->feeders != NULL; /* Devices are waiting for the swaps and solves. */
-    struct tiling tiling =
-        tiling_for_host(&call->op, call->aside ? 1 : engine_threads(engine), call->taper);
-    mutex_lock(&engine->mutex);
-    board_add(&engine->board, call, tiling);
-    if (call->update.columns)
-        engine->sharing.report.flops += op_flops(&call->op);
     mutex_unlock(&engine->mutex);
     beacon_raise(&engine->changed);
 }
@@ -73,8 +61,6 @@ void engine_submit(struct engine *engine, const struct call *call)
     record_submission(&numbered);
     if (call->op.c.buffer->device || (call->op.a.buffer && call->op.a.buffer->device))
         submit_to_device(engine, &numbered);
-    else if (engine->feeders && call->update.columns)
-        submit_shared(engine, &numbered);
     else
-        submit_to_team(engine, &numbered);
+        submit_to_board(engine, &numbered);
 }

@@ -18,8 +18,7 @@ static double slice_flops(const struct poller *poller)
 static struct claim claim_tile(struct engine *engine, int thread)
 {
     engine->board.claimer_shuns_swaps = !engine->placement->swaps[thread];
-    return sharing_claim_for_team(&engine->sharing, &engine->board, thread < engine->reserved,
-                                  engine->awaited_job);
+    return sharing_claim_for_team(&engine->sharing, &engine->board, thread);
 }
 
 static bool poll(const struct poller *poller)
@@ -153,17 +152,13 @@ void engine_set_poller(struct engine *engine, struct poller poller)
 static struct claim claim_while_waiting(struct engine *engine, const struct wait *wait, bool *over)
 {
     mutex_lock(&engine->mutex);
-    int64_t last_user = board_last_user(&engine->board, wait->view);
-    bool flag_missing = wait->flag && !*wait->flag;
-    *over = last_user == 0 && !flag_missing;
-    int64_t awaited_before = engine->awaited_job;
-    engine->awaited_job = flag_missing ? INT64_MAX : last_user;
-    if (!engine->placement->swaps[0] && engine->awaited_job > awaited_before)
+    int64_t awaited_before = engine->sharing.awaited_job;
+    struct wait_state state =
+        sharing_wait(&engine->sharing, &engine->board, wait->view, wait->flag && !*wait->flag);
+    if (!engine->placement->swaps[0] && engine->sharing.awaited_job > awaited_before)
         beacon_raise(&engine->changed); /* A reserved thread may have to swap for it. */
-    /* Before threads go to a panel, they finish all that they can ready for the devices. */
-    bool feeds_first = engine->feeders && engine->reserved > 0;
-    struct claim claim = !*over || feeds_first ? claim_tile(engine, 0) : (struct claim){0};
-    *over = *over && !claim.job && !(feeds_first && engine->board.urgent_tiles_running);
+    struct claim claim = state.seeks_tile ? claim_tile(engine, 0) : (struct claim){0};
+    *over = state.is_over && !claim.job;
     mutex_unlock(&engine->mutex);
     return claim;
 }
@@ -198,7 +193,7 @@ void engine_wait(struct engine *engine, struct wait wait)
 void engine_reserve(struct engine *engine, int threads)
 {
     mutex_lock(&engine->mutex);
-    engine->reserved = threads;
+    engine->sharing.reserved = threads;
     mutex_unlock(&engine->mutex);
 }
 
@@ -208,7 +203,7 @@ void engine_gang(struct engine *engine, int threads, void (*work)(void *context,
     mutex_lock(&engine->mutex);
     struct gang gang = engine->gang =
         (struct gang){work, context, threads, engine->gang.number + 1};
-    engine->reserved = 0;
+    engine->sharing.reserved = 0;
     mutex_unlock(&engine->mutex);
     beacon_raise(&engine->changed);
     double start = clock_seconds();

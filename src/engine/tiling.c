@@ -74,9 +74,10 @@ struct tiling tiling_for_host(const struct op *op, int threads, bool taper)
     if (op->kind != OP_GEMM)
         return op_cuts_by_rows(op->kind) ? cut_vector(op, threads) : cut_strips(op, threads);
     struct tiling tiling = {0};
+    /* In a larger team, one large tile too many would run alone while all the others wait. */
     tiling_add_product(&tiling,
                        (struct tile){.rows = {0, op->c.rows}, .columns = {0, op->c.columns}},
-                       threads, taper ? TILES_TAPERED : TILES_LARGE);
+                       threads, taper || threads > 2 ? TILES_TAPERED : TILES_LARGE);
     return tiling;
 }
 

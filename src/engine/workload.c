@@ -38,6 +38,7 @@ static bool begin_streaming(struct engine *engine, const struct workload *worklo
     }
     mutex_lock(&engine->mutex);
     struct sharing *sharing = &engine->sharing;
+    sharing->streams = true;
     sharing->largest_tile = shape.tile;
     sharing->device_cells = cells;
     sharing->memory = ratio_begin(engine->settings, device_rate, rates.thread * sharing->threads);
@@ -109,6 +110,9 @@ struct offload_report engine_end(struct engine *engine)
     if (engine->side)
         side_destroy(engine->side);
     trace_queues(engine, false);
+    mutex_lock(&engine->mutex);
+    engine->sharing.streams = false;
+    mutex_unlock(&engine->mutex);
     engine->feeders = NULL;
     engine->side = NULL;
     engine->resident = NULL;

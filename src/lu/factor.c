@@ -3,11 +3,6 @@
 #include "lu/panel.h"
 #include "lu/recipe.h"
 
-static bool factors_on_device(const struct lu *lu)
-{
-    return lu->options->resident && lu->layout->position.p == 1;
-}
-
 static int thread_count(const struct lu *lu, const struct action *action, bool overlapped)
 {
     return recipe_threads(lu->options, lu->layout, action->panel, engine_threads(lu->engine),
@@ -16,7 +11,7 @@ static int thread_count(const struct lu *lu, const struct action *action, bool o
 
 void factor_reserve(struct lu *lu, const struct action *action)
 {
-    if (!factors_on_device(lu))
+    if (!recipe_is_on_device(lu->options, lu->layout))
         engine_reserve(lu->engine, thread_count(lu, action, true));
 }
 
@@ -40,7 +35,7 @@ void factor_panel(struct lu *lu, const struct action *action)
 {
     struct panel *panel = lu_panel(lu, action->panel);
     struct view columns = lu_rows_from(lu, action->panel, action->columns), rows = columns;
-    if (factors_on_device(lu)) {
+    if (recipe_is_on_device(lu->options, lu->layout)) {
         factor_on_device(lu, panel, columns);
         return;
     }

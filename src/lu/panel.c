@@ -13,8 +13,6 @@
 #include "op/host.h"
 #include "op/vector.h"
 
-enum { BATCH_ROWS = 256 }; /* A leaf's columns of this many rows stay in the first-level cache. */
-
 struct factoring {
     struct pivot_search search;
     struct candidate *candidates; /* One for each thread. */
@@ -74,8 +72,8 @@ static struct candidate sweep(const struct hand *hand, struct range leaf, int64_
     struct range active = active_rows(hand, column), best_batch = {0, 0};
     struct range earlier = {right_looking ? max64(leaf.begin, column - 1) : leaf.begin, column};
     double best = -1;
-    for (int64_t first = active.begin; first < active.end; first += BATCH_ROWS) {
-        struct range batch = {first, min64(first + BATCH_ROWS, active.end)};
+    for (int64_t first = active.begin; first < active.end; first += LEAF_BATCH_ROWS) {
+        struct range batch = {first, min64(first + LEAF_BATCH_ROWS, active.end)};
         if (column > leaf.begin)
             divide_by_pivot(hand, batch, column - 1);
         double largest = eliminate(hand, batch, earlier, column);
@@ -164,8 +162,8 @@ static void solve_top(const void *context, struct range earlier, struct range ro
         op_update(view_block(hand->top, rows, earlier), view_block(hand->top, earlier, columns), c),
         op_solve(view_block(hand->top, rows, rows), c)};
     for (int i = 0; i < COUNT_OF(ops); i++) {
-        struct op own =
-            op_columns(&ops[i], range_part(c.columns, hand->member.index, hand->member.count, 24));
+        struct op own = op_columns(
+            &ops[i], range_part(c.columns, hand->member.index, hand->member.count, TOP_GRAIN));
         if (!run_aside(hand, &ops[i]))
             op_run(&own);
     }

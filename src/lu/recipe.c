@@ -17,6 +17,14 @@ static int64_t value_for(const struct steps *steps, const struct layout *layout,
     return (int64_t)steps_at(steps, layout->n - layout->blocks[panel].start, (double)otherwise);
 }
 
+bool recipe_leaves_l_in_matrix(const struct lu_options *options, const struct layout *layout,
+                               int64_t panel)
+{
+    /* OpenMPI's segmented broadcasts fail when the root's datatype is not the receivers'. */
+    bool packs = options->pack_panel || options->resident || options->broadcast == BROADCAST_MPI;
+    return layout_owns_column(layout, panel) && !(layout->position.q > 1 && packs);
+}
+
 struct recipe recipe_for(const struct lu_options *options, const struct layout *layout,
                          int64_t panel)
 {

@@ -1,13 +1,29 @@
-/* How the host factors one panel, and on how many threads. Pure. */
+/* Where and how a panel is factored, and on how many threads. Pure. */
 #ifndef HPLSCOPE_LU_RECIPE_H
 #define HPLSCOPE_LU_RECIPE_H
 
 #include "lu/lu.h"
 
+enum {
+    LEAF_BATCH_ROWS = 256, /* A leaf's columns of this many rows stay in the first-level cache. */
+    TOP_GRAIN = 24         /* Threads share the diagonal block's columns in multiples of this. */
+};
+
 struct recipe {
     enum variant rfact, pfact;
     int64_t ndiv, nbmin;
 };
+
+static inline bool recipe_is_on_device(const struct lu_options *options,
+                                       const struct layout *layout)
+{
+    return options->resident && layout->position.p == 1;
+}
+
+/* Whether this rank reads a panel's L where it was factored, rather than from the panel's buffer.
+ */
+bool recipe_leaves_l_in_matrix(const struct lu_options *options, const struct layout *layout,
+                               int64_t panel);
 
 struct recipe recipe_for(const struct lu_options *options, const struct layout *layout,
                          int64_t panel);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "lu/recipe.h"
+
 enum { CACHE_LINE = 8 };
 
 /* An odd number of cache lines, so that the elements of a row fall into different cache sets. */
@@ -136,10 +138,7 @@ void lu_open_panel(struct lu *lu, int64_t number)
 
     panel->number = number;
     panel->width = width;
-    /* OpenMPI's segmented broadcasts fail when the root's datatype is not the receivers'. */
-    bool packs =
-        lu->options->pack_panel || lu->options->resident || lu->options->broadcast == BROADCAST_MPI;
-    panel->l_is_in_matrix = layout_owns_column(layout, number) && !(travels && packs);
+    panel->l_is_in_matrix = recipe_leaves_l_in_matrix(lu->options, layout, number);
     panel->l =
         panel->l_is_in_matrix ? below : view_packed(&panel->memory.work, 0, below.rows, width);
     panel->top = (struct view){&panel->memory.work, travels ? below.rows * width : 0, width, width,

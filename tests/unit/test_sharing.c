@@ -181,7 +181,8 @@ static int64_t tiles_stolen(struct hybrid_settings settings, double ratio, doubl
     const struct buffer buffer = {0};
     struct board board = {0};
     settings.ratio = steps_constant(ratio);
-    struct sharing sharing = {.settings = &settings,
+    struct sharing sharing = {.streams = true,
+                              .settings = &settings,
                               .devices = 1,
                               .threads = 1,
                               .largest_tile = 32,
