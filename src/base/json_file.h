@@ -6,9 +6,12 @@
 
 #include "base/error.h"
 
-/* Writes `json` so that a reader sees either the old file or the whole new one. A path that is no
- * regular file, such as /dev/stdout, is written to directly. */
+/* Writes `json` so that a reader sees either the old file or the whole new one. A pipe, a device
+ * and the file of stdout or stderr cannot be replaced, and are written to directly. */
 bool json_file_replace(const char *path, const json_t *json, struct error *error);
+
+/* For a document that is still growing. It leaves those alone, as their reader expects just one. */
+bool json_file_checkpoint(const char *path, const json_t *json, struct error *error);
 
 /* Building a document fails only for want of memory, which is fatal. These take over `value`. */
 json_t *json_checked(json_t *value);

@@ -11,6 +11,8 @@
 #include "app/xhpl/results.h"
 #include "app/xhpl/stop.h"
 #include "app/xhpl/tracing.h"
+#include "instr/archive.h"
+#include "instr/directory.h"
 
 /* A random system's solution is some orders of magnitude around one. */
 #define PLAUSIBLE_NORM 1e10
@@ -61,7 +63,7 @@ static void make_runs(struct benchmark *benchmark)
                 grid = grid_create((int)run->p, (int)run->q, run->column_major);
             }
             if (grid.is_member)
-                run_execute(run, i, benchmark->settings, benchmark->world, &grid, engine);
+                run_execute(run, i, benchmark->world, &grid, engine);
             if (run->p * run->q < benchmark->world->size)
                 world_rest();
         }
@@ -105,10 +107,10 @@ static void save_on_signal(void *context, int signal_number)
         run.reason = reason.text;
         results_add_run(output->results, &run, benchmark->world);
     }
-    if (!tracing_cut(output->results, &error))
+    if (!archive_cut(output->results, &error))
         complain("%s", error.text);
     if (benchmark->reports) {
-        output_flush(output);
+        output_finish(output);
         complain("%s after %" PRId64 " of %" PRId64 " runs", reason.text, finished,
                  benchmark->campaign.count);
     }
@@ -138,9 +140,9 @@ static bool solve_all(struct benchmark *benchmark)
         report_totals(output->text, campaign, settings);
         output_flush(output);
     }
-    bool traced = !traces || world_agrees(world, tracing_end(output->results, &error), &error);
+    bool traced = !traces || world_agrees(world, archive_close(output->results, &error), &error);
     if (traces && benchmark->reports)
-        results_set_environment(output->results, "counters", tracing_counters());
+        results_set_environment(output->results, "counters", archive_counters());
     return traced && campaign_count(campaign, RUN_SKIPPED) == 0 &&
            benchmark->burn_in.state != BURN_IN_CUT_SHORT;
 }
@@ -165,14 +167,23 @@ static void list_all(struct benchmark *benchmark)
         results_add_run(benchmark->output.results, &benchmark->campaign.runs[i], benchmark->world);
 }
 
+/* The same command again must not wipe the results that belong to the trace which stops it. */
+static bool open_outputs(struct benchmark *benchmark, bool dry_run, struct error *error)
+{
+    const struct settings *settings = benchmark->settings;
+    const char *trace = settings->trace_directory;
+    return (dry_run || !*trace || directory_is_free(trace, error)) &&
+           output_open(&benchmark->output, settings, dry_run,
+                       results_create(settings, benchmark->world), error);
+}
+
 enum exit_code benchmark_run(const struct settings *settings, const struct world *world,
                              bool dry_run)
 {
     struct benchmark benchmark = {
         .settings = settings, .world = world, .reports = world->rank == 0};
     struct error error;
-    bool opened = !benchmark.reports || output_open(&benchmark.output, settings, dry_run,
-                                                    results_create(settings, world), &error);
+    bool opened = !benchmark.reports || open_outputs(&benchmark, dry_run, &error);
     if (!world_agrees(world, opened, &error)) {
         json_decref(benchmark.output.results);
         return EXIT_CANNOT;

@@ -1,7 +1,9 @@
 /* xhpl: the benchmark. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "app/input/input.h"
 #include "app/xhpl/benchmark.h"
@@ -60,8 +62,17 @@ static bool read_settings(const struct world *world, struct input *input, struct
     return true;
 }
 
+/* A closed stdout would become one of MPI's pipes, and take the results. This one refuses them. */
+static void occupy_closed_descriptors(void)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+            must_succeed(errno, "opening /dev/null");
+}
+
 int main(int argc, char **argv)
 {
+    occupy_closed_descriptors();
     struct input input = {0};
     struct error error;
     bool located = input_locate(&input, argc, argv, &error);

@@ -3,7 +3,12 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/json_file.h"
+
+/* Each rewrite of the JSON takes longer. Past so many runs, they get a tenth of the time at most.
+ */
+enum { ALWAYS_SAVED_RUNS = 100, REST_PER_SAVE = 9 };
 
 bool output_open(struct outputs *output, const struct settings *settings, bool dry_run,
                  json_t *results, struct error *error)
@@ -12,7 +17,7 @@ bool output_open(struct outputs *output, const struct settings *settings, bool d
                                .text_name = "stdout",
                                .json_file = settings->json_file,
                                .results = results};
-    if (*output->json_file && !json_file_replace(output->json_file, results, error))
+    if (*output->json_file && !json_file_checkpoint(output->json_file, results, error))
         return false;
     if (dry_run || settings->output == OUTPUT_STDOUT)
         return true;
@@ -32,21 +37,44 @@ static void note_text_fault(struct outputs *output)
     output->text_failed = true;
 }
 
-void output_flush(struct outputs *output)
+static void flush_text(struct outputs *output)
 {
     if (fflush(output->text) != 0 || ferror(output->text))
         note_text_fault(output);
+}
+
+static void save_json(struct outputs *output, bool is_final)
+{
     struct error error;
-    if (*output->json_file && !json_file_replace(output->json_file, output->results, &error)) {
-        if (!output->json_failed)
-            complain("%s", error.text);
-        output->json_failed = true;
-    }
+    if (!*output->json_file || (is_final ? json_file_replace : json_file_checkpoint)(
+                                   output->json_file, output->results, &error))
+        return;
+    if (!output->json_failed)
+        complain("%s", error.text);
+    output->json_failed = true;
+}
+
+void output_flush(struct outputs *output)
+{
+    flush_text(output);
+    double start = clock_seconds();
+    if (json_array_size(json_object_get(output->results, "runs")) > ALWAYS_SAVED_RUNS &&
+        start < output->next_save)
+        return;
+    save_json(output, false);
+    double end = clock_seconds();
+    output->next_save = end + REST_PER_SAVE * (end - start);
+}
+
+void output_finish(struct outputs *output)
+{
+    flush_text(output);
+    save_json(output, true);
 }
 
 bool output_close(struct outputs *output)
 {
-    output_flush(output);
+    output_finish(output);
     if (output->text != stdout && output->text != stderr && fclose(output->text) != 0)
         note_text_fault(output);
     json_decref(output->results);

@@ -13,6 +13,7 @@ struct outputs {
     FILE *text;
     const char *text_name, *json_file;
     json_t *results;
+    double next_save; /* By clock_seconds(). */
     bool text_failed, json_failed;
 };
 
@@ -21,7 +22,11 @@ struct outputs {
 bool output_open(struct outputs *output, const struct settings *settings, bool dry_run,
                  json_t *results, struct error *error);
 
+/* After a run. */
 void output_flush(struct outputs *output);
+
+/* Writes all that is left, for a process that is about to exit without output_close(). */
+void output_finish(struct outputs *output);
 
 /* Returns whether everything was written. */
 bool output_close(struct outputs *output);

@@ -260,7 +260,7 @@ void report_totals(FILE *out, const struct campaign *campaign, const struct sett
 {
     rule(out, '=');
     fprintf(out, "\nFinished %6" PRId64 " tests with the following results:\n", campaign->count);
-    if (settings_want_check(settings)) {
+    if (settings_want_check(settings) || campaign_count(campaign, RUN_FAILED) > 0) {
         print_total(out, campaign, RUN_PASSED, "completed and passed residual checks,");
         print_total(out, campaign, RUN_FAILED, "completed and failed residual checks,");
     }

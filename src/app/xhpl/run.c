@@ -45,9 +45,9 @@ static struct offload_report offload_since(struct offload_report all, struct off
 }
 
 static void generate_and_solve(struct run *run, struct lu *lu, const struct layout *layout,
-                               const struct settings *settings, const struct grid *grid,
-                               struct engine *engine)
+                               const struct grid *grid, struct engine *engine)
 {
+    const struct settings *settings = run->settings;
     uint64_t seed = (uint64_t)settings->seed;
     generate_matrix(engine, layout, seed, lu_matrix(lu), REGION_GENERATE);
     stopwatch_solve(run, lu, layout, grid, engine);
@@ -86,8 +86,8 @@ static bool all_ready(struct run *run, const struct grid *grid, bool ready, stru
     return false;
 }
 
-void run_execute(struct run *run, int64_t index, const struct settings *settings,
-                 const struct world *world, const struct grid *grid, struct engine *engine)
+void run_execute(struct run *run, int64_t index, const struct world *world, const struct grid *grid,
+                 struct engine *engine)
 {
     struct layout layout = layout_create(run->n, run_blocking(run), grid->position);
     struct workload workload =
@@ -102,7 +102,7 @@ void run_execute(struct run *run, int64_t index, const struct settings *settings
         watch_begin_run(world->watch, run, &layout);
         struct offload_report warming = warm_up(run, lu, &layout, engine);
         trace_enter(REGION_RUN, &(struct attribute_value){ATTRIBUTE_RUN, index}, 1);
-        generate_and_solve(run, lu, &layout, settings, grid, engine);
+        generate_and_solve(run, lu, &layout, grid, engine);
         run->offload = offload_since(engine_drain(engine), warming);
         trace_leave(REGION_RUN);
         watch_end_run(world->watch);

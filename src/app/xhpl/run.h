@@ -45,8 +45,8 @@ int64_t run_widest_block(const struct run *run);
 void run_skip(struct run *run, const char *reason);
 
 /* Generates, solves and checks. Collective over the grid; all its ranks get the outcome. */
-void run_execute(struct run *run, int64_t index, const struct settings *settings,
-                 const struct world *world, const struct grid *grid, struct engine *engine);
+void run_execute(struct run *run, int64_t index, const struct world *world, const struct grid *grid,
+                 struct engine *engine);
 
 /* What the engine is to be ready for on a rank with this many rows and columns. */
 struct workload run_workload(const struct run *run, int64_t rows, int64_t columns,

@@ -4,17 +4,12 @@
 #include <otf2/OTF2_MPI_Collectives.h>
 
 #include "base/clock.h"
+#include "comm/mpi_check.h"
 #include "instr/archive.h"
-
-static void must(int code)
-{
-    if (code != MPI_SUCCESS)
-        fatal("MPI failed with code %d while the trace was being written", code);
-}
 
 static void gather_all(const void *mine, void *all, size_t bytes)
 {
-    must(MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, MPI_COMM_WORLD));
+    MPI_CHECK(MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, MPI_COMM_WORLD));
 }
 
 static OTF2_ErrorCode join(OTF2_Archive *archive)
@@ -27,9 +22,9 @@ enum { ROUND_TRIPS = 20 };
 static void tell_time(MPI_Comm leaders, int peer)
 {
     for (int trip = 0; trip < ROUND_TRIPS; trip++) {
-        must(MPI_Recv(NULL, 0, MPI_BYTE, peer, 0, leaders, MPI_STATUS_IGNORE));
+        MPI_CHECK(MPI_Recv(NULL, 0, MPI_BYTE, peer, 0, leaders, MPI_STATUS_IGNORE));
         int64_t now = clock_nanoseconds();
-        must(MPI_Send(&now, 1, MPI_INT64_T, peer, 0, leaders));
+        MPI_CHECK(MPI_Send(&now, 1, MPI_INT64_T, peer, 0, leaders));
     }
 }
 
@@ -39,8 +34,8 @@ static int64_t ask_time(MPI_Comm leaders)
     int64_t shortest = INT64_MAX, offset = 0;
     for (int trip = 0; trip < ROUND_TRIPS; trip++) {
         int64_t sent = clock_nanoseconds(), theirs;
-        must(MPI_Send(NULL, 0, MPI_BYTE, 0, 0, leaders));
-        must(MPI_Recv(&theirs, 1, MPI_INT64_T, 0, 0, leaders, MPI_STATUS_IGNORE));
+        MPI_CHECK(MPI_Send(NULL, 0, MPI_BYTE, 0, 0, leaders));
+        MPI_CHECK(MPI_Recv(&theirs, 1, MPI_INT64_T, 0, 0, leaders, MPI_STATUS_IGNORE));
         int64_t duration = clock_nanoseconds() - sent;
         if (duration < shortest) {
             shortest = duration;
@@ -53,14 +48,14 @@ static int64_t ask_time(MPI_Comm leaders)
 static int rank_in(MPI_Comm communicator)
 {
     int rank;
-    must(MPI_Comm_rank(communicator, &rank));
+    MPI_CHECK(MPI_Comm_rank(communicator, &rank));
     return rank;
 }
 
 static int size_of(MPI_Comm communicator)
 {
     int size;
-    must(MPI_Comm_size(communicator, &size));
+    MPI_CHECK(MPI_Comm_size(communicator, &size));
     return size;
 }
 
@@ -68,8 +63,8 @@ static int size_of(MPI_Comm communicator)
 static int64_t clock_offset(void)
 {
     MPI_Comm node, leaders;
-    must(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
-    must(MPI_Comm_split(MPI_COMM_WORLD, rank_in(node) == 0 ? 0 : MPI_UNDEFINED, 0, &leaders));
+    MPI_CHECK(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+    MPI_CHECK(MPI_Comm_split(MPI_COMM_WORLD, rank_in(node) == 0 ? 0 : MPI_UNDEFINED, 0, &leaders));
     int64_t offset = 0;
     if (leaders != MPI_COMM_NULL) {
         if (rank_in(leaders) != 0)
@@ -77,10 +72,10 @@ static int64_t clock_offset(void)
         else
             for (int peer = 1; peer < size_of(leaders); peer++)
                 tell_time(leaders, peer);
-        must(MPI_Comm_free(&leaders));
+        MPI_CHECK(MPI_Comm_free(&leaders));
     }
-    must(MPI_Bcast(&offset, 1, MPI_INT64_T, 0, node));
-    must(MPI_Comm_free(&node));
+    MPI_CHECK(MPI_Bcast(&offset, 1, MPI_INT64_T, 0, node));
+    MPI_CHECK(MPI_Comm_free(&node));
     return offset;
 }
 
@@ -93,19 +88,4 @@ bool tracing_begin(const char *directory, const char *counters, const struct tra
                                 .join = join,
                                 .clock_offset = clock_offset};
     return archive_open(directory, counters, lanes, lane_count, &world, error);
-}
-
-bool tracing_end(const json_t *results, struct error *error)
-{
-    return archive_close(results, error);
-}
-
-bool tracing_cut(const json_t *results, struct error *error)
-{
-    return archive_cut(results, error);
-}
-
-json_t *tracing_counters(void)
-{
-    return archive_counters();
 }
