@@ -328,6 +328,9 @@ def test_a_burn_in_stops_at_the_first_wrong_result(tmp_path):
         (["HPL_CUSTOM_PARAMETER_CHANGE=if (j > 9) x = 1;"], "in place of C code", 2),
         (["HPL_BURN_IN=1", "HPL_FASTINIT"], "turns the check off", 2),
         (["HPL_GPU_TIMING", "HPL_BACKEND=cpu"], "HPL_GPU_TIMING has no effect", 0),
+        (["-h=64", "-e", "HPL_BACKEND=sim"], "HPL_TILE, HPL_GPU_VERIFY have no effect", 0),
+        (["-Or=9", "HPL_BACKEND=cpu"], "HPL_SIDE_DGEMM_LEAST has no effect", 0),
+        (["HPL_BACKEND=sim", "HPL_SIM_DEVICES=2", "HPL_RESIDENCY=device"], "only the first", 0),
         (["USE_ORIGINAL_LASWP", "HPL_BACKEND=sim"], "USE_ORIGINAL_LASWP has no effect", 0),
         (["HPL_MULTI_GPU"], "as it is always on", 0),
         (["HPL_HAVE_PREFETCHW"], "as it is obsolete", 0),
@@ -335,6 +338,11 @@ def test_a_burn_in_stops_at_the_first_wrong_result(tmp_path):
 )
 def test_a_setting_that_cannot_work_says_so(tmp_path, settings, message, code):
     assert message in run("xhpl", "-N", 9, *given(*settings), cwd=tmp_path, expect=code).stderr
+
+
+def test_a_setting_that_works_gets_no_notice(tmp_path):
+    arguments = ["-N", 9, "--threads", 1, *STREAMED, *given("-h=64", "-e", "-Or=9")]
+    assert "no effect" not in run("xhpl", *arguments, cwd=tmp_path).stderr
 
 
 def test_every_entry_of_the_specification_is_listed():

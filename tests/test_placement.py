@@ -97,6 +97,13 @@ def test_only_some_threads_swap_rows(tmp_path, settings, allowed):
     assert swappers == allowed if allowed else len(swappers) > 1
 
 
+def test_a_long_list_of_bindings_is_cut_between_threads(tmp_path):
+    env = {"HWLOC_SYNTHETIC": "core:100 pu:2"}
+    (rank,) = solve(tmp_path, "-N", 9, "--dry-run", env=env)["environment"]["bindings"]
+    *listed, last = rank["processors"].split()
+    assert (listed, last) == ([f"{2 * i}-{2 * i + 1}" for i in range(len(listed))], "...")
+
+
 def test_a_cpu_quota_limits_the_threads(tmp_path):
     files = {"proc/self/cgroup": "0::/job", "sys/fs/cgroup/job/cpu.max": "450000 100000"}
     env = TWO_SOCKETS | made_up_node(tmp_path, files)

@@ -213,4 +213,5 @@ def test_17_a_blas_that_would_compute_wrongly_is_refused(tmp_path, source, messa
     if "OpenBLAS" not in run("xhpl", "-N", 9, cwd=tmp_path).stdout:
         pytest.skip("needs OpenBLAS")
     env = {"LD_PRELOAD": library(tmp_path, source)}
-    assert message in run("xhpl", "-N", 50, "--threads", 2, cwd=tmp_path, env=env, expect=2).stderr
+    for callers in (["--threads", 2], ["--threads", 1, "--backend", "sim"]):
+        assert message in run("xhpl", "-N", 50, *callers, cwd=tmp_path, env=env, expect=2).stderr

@@ -118,8 +118,10 @@ int64_t memory_available_under(const char *root)
 
 double cpu_quota_under(const char *root)
 {
-    static const struct controller controllers[] = {
-        {"::", "", quota_v2}, {":cpu:", "/cpu", quota_v1}, {":cpu,cpuacct:", "/cpu", quota_v1}};
+    static const struct controller controllers[] = {{"::", "", quota_v2},
+                                                    {":cpu:", "/cpu", quota_v1},
+                                                    {":cpu,cpuacct:", "/cpu", quota_v1},
+                                                    {":cpuacct,cpu:", "/cpu", quota_v1}};
     return least_limit(root, controllers, COUNT_OF(controllers));
 }
 

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/json_file.h"
+
 PRINTF_LIKE(3) static void append(char *text, size_t size, const char *format, ...)
 {
     size_t used = strlen(text);
@@ -69,6 +71,8 @@ static void describe_meaning(const struct option_row *row, char text[MEANING_LIM
         append(text, MEANING_LIMIT, "; %s", row->help);
     if (row->storage == STORE_STEPS)
         append(text, MEANING_LIMIT, "; takes steps");
+    if (target->need == NEED_STREAMING)
+        append(text, MEANING_LIMIT, "; streamed only");
     if (row->flag)
         append(text, MEANING_LIMIT, "; flag %s", row->flag);
     if (row->aliases)
@@ -115,7 +119,8 @@ void options_print_reference(FILE *stream)
           "`make options-page` writes this page from `src/base/option_table.c`. "
           "[input.md](input.md) says\nwhere options are given and how values are written. "
           "An option that is `always-on` or `obsolete`\nis accepted with a notice, and so is one "
-          "that is meant for the other program.\n\n"
+          "that is meant for the other program. One marked *streamed\nonly* acts where devices "
+          "update a matrix on the host (`--residency host`), and elsewhere gets a notice.\n\n"
           "## Named options\n\n",
           stream);
     print_reference_rows(stream, false);
@@ -178,22 +183,15 @@ static json_t *real_to_json(const struct option_row *row, double value)
     return value == AUTOMATIC && option_permits_auto(row) ? json_string("auto") : json_real(value);
 }
 
-static void must_add(int code)
-{
-    if (code != 0)
-        fatal("out of memory for the settings as JSON");
-}
-
 static json_t *list_to_json(const struct option_row *row, int count, const int64_t *values,
                             const double *percent)
 {
     if (count == 0 && option_permits_auto(row))
         return json_string("auto");
-    json_t *array = json_array();
+    json_t *array = json_checked(json_array());
     for (int i = 0; i < count; i++)
-        must_add(json_array_append_new(array, percent && percent[i] > 0
-                                                  ? json_sprintf("%g%%", percent[i])
-                                                  : integer_to_json(row, values[i])));
+        json_push(array, percent && percent[i] > 0 ? json_sprintf("%g%%", percent[i])
+                                                   : integer_to_json(row, values[i]));
     return array;
 }
 
@@ -236,10 +234,9 @@ static json_t *field_to_json(const struct option_row *row, const void *field)
 
 json_t *options_to_json(enum program program, const struct settings *settings)
 {
-    json_t *object = json_object();
+    json_t *object = json_checked(json_object());
     for (const struct option_row *row = option_table; row < option_table + option_count; row++)
         if (row->storage != STORE_NONE && option_serves(row, program))
-            must_add(json_object_set_new(object, row->name,
-                                         field_to_json(row, (const char *)settings + row->offset)));
+            json_put(object, row->name, field_to_json(row, (const char *)settings + row->offset));
     return object;
 }

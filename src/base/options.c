@@ -219,3 +219,17 @@ void options_copy_shared(struct settings *to, const struct settings *from)
         if (!row->per_rank)
             memmove((char *)to + row->offset, (const char *)from + row->offset, row->size);
 }
+
+int options_list_changed(const struct settings *settings, enum option_need need,
+                         struct error *names)
+{
+    struct settings defaults;
+    options_set_defaults(&defaults);
+    int count = 0;
+    *names = (struct error){{0}};
+    for (const struct option_row *row = option_table; row < option_table + option_count; row++)
+        if (row->need == need && memcmp((const char *)settings + row->offset,
+                                        (const char *)&defaults + row->offset, row->size) != 0)
+            fail(names, "%s%s%s", names->text, count++ ? ", " : "", row->name);
+    return count;
+}

@@ -42,6 +42,9 @@ enum option_status { OPTION_WORKS, OPTION_ALWAYS_ON, OPTION_OBSOLETE };
 /* Where an option has its effect. Two rows may share a name if their programs differ. */
 enum program { PROGRAM_XHPL, PROGRAM_BENCH, PROGRAM_BOTH };
 
+/* What a run of xhpl must do for an option to have its effect. */
+enum option_need { NEED_NOTHING, NEED_DEVICES, NEED_STREAMING };
+
 /* A choice is stored as its index. An array of them ends with a NULL name. */
 struct choice {
     const char *name;
@@ -70,6 +73,7 @@ struct option_row {
 
     enum option_status status;
     enum program program;
+    enum option_need need;
     bool automatic; /* "auto" is permitted, though it is not the default. */
     bool per_rank;  /* Ranks need not agree on it. */
 };
@@ -141,6 +145,11 @@ int options_layer_of(const struct option_layers *layers, const char *name);
 /* Overwrites every setting on which ranks must agree, and leaves the per-rank ones. Ranks can
  * differ because a launcher need not pass the environment on to other nodes. */
 void options_copy_shared(struct settings *to, const struct settings *from);
+
+/* Lists the names of the options with that need which differ from their defaults, and returns how
+ * many there are. */
+int options_list_changed(const struct settings *settings, enum option_need need,
+                         struct error *names);
 
 /* options_choice_name("HPL_PFACT", VARIANT_CROUT) is "crout". */
 const char *options_choice_name(const char *name, int64_t value);

@@ -130,6 +130,8 @@ TEST(the_older_control_groups_count_too)
     put("v1/sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "100000\n");
     assert_int_equal(memory_available_under("v1"), 250000);
     assert_true(cpu_quota_under("v1") == 3);
+    put("v1/proc/self/cgroup", "3:cpuacct,cpu:/job\n"); /* Red Hat's order. */
+    assert_true(cpu_quota_under("v1") == 3);
 }
 
 enum { LIMIT = 10, NEVER = 1000 };

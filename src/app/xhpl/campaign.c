@@ -9,6 +9,7 @@
 #include "app/xhpl/residency.h"
 #include "app/xhpl/weights.h"
 #include "app/xhpl/wish.h"
+#include "base/options.h"
 
 /* Makes the choices that depend on where the matrix lives, and checks that the run then fits. */
 static bool settle_run(struct run *run, const struct wish *wish, bool resident,
@@ -98,6 +99,14 @@ static bool list_has(const struct list *list, int64_t low, int64_t high)
     return false;
 }
 
+static void advise_on_need(const struct settings *settings, enum option_need need, const char *why)
+{
+    struct error names;
+    int count = options_list_changed(settings, need, &names);
+    if (count > 0)
+        warn("%s %s no effect, as %s", names.text, count == 1 ? "has" : "have", why);
+}
+
 static void advise_on_controls(const struct campaign *campaign, const struct settings *settings,
                                const struct world *world)
 {
@@ -114,13 +123,11 @@ static void advise_on_controls(const struct campaign *campaign, const struct set
              ": a process column goes at the "
              "pace of its slowest rank; put the slow ones in columns of their own (see --pmap)",
              unweighted->p, unweighted->q);
-    const struct verbosity_settings *verbosity = &settings->verbosity;
-    if (!streams && (verbosity->updates || verbosity->tiles || verbosity->warnings))
-        warn("%s has no effect, as no run streams its updates through devices; see --residency and "
-             "--trace",
-             verbosity->updates ? "HPL_GPU_TIMING"
-             : verbosity->tiles ? "HPL_GPU_NOT_QUIET"
-                                : "HPL_GPU_PERFORMANCE_WARNINGS");
+    if (!streams)
+        advise_on_need(settings, NEED_STREAMING,
+                       "no run streams its updates through devices; see --backend and --residency");
+    if (!streams && !resides)
+        advise_on_need(settings, NEED_DEVICES, "no run uses a device; see --backend");
     if (resides && settings->reference_swaps)
         warn("USE_ORIGINAL_LASWP has no effect while the matrix is on the device; see --residency");
 }

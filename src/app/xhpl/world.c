@@ -129,6 +129,17 @@ static void advise_on_mpi(const struct world *world, const struct settings *sett
             "this MPI does not promise to work beside other threads; if it fails, use --threads 1");
 }
 
+/* A list that is too long ends after a whole thread, and shows that it does. */
+static void note_binding(struct rank_facts *own, const struct placement *placement)
+{
+    char *text = placement_describe(placement);
+    if (snprintf(own->binding, sizeof own->binding, "%s", text) >= (int)sizeof own->binding) {
+        char *gap = memrchr(own->binding, ' ', sizeof own->binding - sizeof "...");
+        memcpy(gap ? gap + 1 : own->binding, "...", sizeof "...");
+    }
+    free(text);
+}
+
 bool world_survey(struct world *world, const struct settings *settings)
 {
     struct error error;
@@ -146,17 +157,17 @@ bool world_survey(struct world *world, const struct settings *settings)
     own.crowded = placement->crowded;
     own.node_memory = memory_available();
     own.address_space = memory_address_space_left();
-    char *binding = placement_describe(placement);
-    snprintf(own.binding, sizeof own.binding, "%s", binding);
+    note_binding(&own, placement);
     snprintf(own.host, sizeof own.host, "%s", world->host);
-    free(binding);
 
     world->first_hybrid = settings->hybrid;
     world_share(&world->first_hybrid, sizeof world->first_hybrid);
     world->ranks = allocate((size_t)world->size, sizeof own);
     MPI_CHECK(MPI_Allgather(&own, sizeof own, MPI_BYTE, world->ranks, sizeof own, MPI_BYTE,
                             MPI_COMM_WORLD));
-    if (world_agrees(world, opened && blas_check(own.threads, &error), &error))
+    /* A simulated device computes with the BLAS too, on a thread of its own. */
+    int callers = own.threads + (own.devices.backend == BACKEND_SIM ? own.devices.count : 0);
+    if (world_agrees(world, opened && blas_check(callers, &error), &error))
         world->watch = watch_start(world, settings);
     return world->watch != NULL;
 }
@@ -174,6 +185,11 @@ void world_advise(const struct world *world, bool threads_were_chosen)
     bool overruled = own->devices.residency == RESIDENCY_DEVICE && own->devices.shares_with_host;
     if (world_first_with(world, overruled) == world->rank)
         warn("--residency device has no effect: a ratio below 1 keeps the matrix on the host");
+    bool spare = own->devices.residency == RESIDENCY_DEVICE && !overruled && own->devices.count > 1;
+    if (world_first_with(world, spare) == world->rank)
+        warn("with --residency device, rank %d uses only the first of its %d devices; start one "
+             "rank for each",
+             world->rank, own->devices.count);
 
     if (world_first_with(world, world->devices.lacking > 0) == world->rank)
         warn("%d of the listed devices are not on %s, and are ignored", world->devices.lacking,
