@@ -193,14 +193,34 @@ bool options_apply(struct option_layers *layers, const char *name, const char *t
            fail(error, "%s: %s", row->name, error->text);
 }
 
+static bool apply_variable(struct option_layers *layers, const char *name, struct error *error)
+{
+    const char *value = name[0] == '-' ? NULL : getenv(name);
+    if (value && *value && !options_apply(layers, name, value, error))
+        return fail(error, "environment variable %s", error->text);
+    return true;
+}
+
+/* Goes by the table, not by the environment: clusters set HPL_* variables for other reasons. */
+bool options_apply_environment(struct option_layers *layers, struct error *error)
+{
+    for (const struct option_row *row = option_table; row < option_table + option_count; row++) {
+        if (!option_serves(row, layers->program))
+            continue;
+        char names[TEXT_LIMIT], *rest;
+        snprintf(names, sizeof names, "%s %s", row->aliases ? row->aliases : "", row->name);
+        for (char *name = strtok_r(names, " ", &rest); name; name = strtok_r(NULL, " ", &rest))
+            if (!apply_variable(layers, name, error))
+                return false;
+    }
+    return true;
+}
+
 void options_from_environment(struct settings *settings)
 {
     struct option_layers layers = {.settings = settings, .quiet = true, .current = 1};
     struct error error;
     options_set_defaults(settings);
-    for (int i = 0; i < option_count; i++) {
-        const char *text = getenv(option_table[i].name);
-        if (text && !options_apply(&layers, option_table[i].name, text, &error))
-            fatal("%s", error.text);
-    }
+    if (!options_apply_environment(&layers, &error))
+        fatal("%s", error.text);
 }

@@ -123,6 +123,9 @@ const char *options_nearest_flag(enum program program, const char *flag);
 bool options_apply(struct option_layers *layers, const char *name, const char *text,
                    struct error *error);
 
+/* Applies the variables that name an option of the layers' program and are not empty. */
+bool options_apply_environment(struct option_layers *layers, struct error *error);
+
 /* Applies the CALDGEMM flag words[0], with words[1] if that is its value. The words end with NULL.
  * Returns how many it took, or zero on an error. */
 int options_apply_flag(struct option_layers *layers, char *const *words, struct error *error);
@@ -132,12 +135,12 @@ int options_apply_flag(struct option_layers *layers, char *const *words, struct 
 bool options_assign(struct option_layers *layers, const struct option_row *row, const char *text,
                     struct error *error);
 
-/* The index of the row's choice that the text names, or -1 with an error. */
-int option_choose(const struct option_row *row, const char *text, struct error *error);
-
 /* The same for values that are already apart: one, or for a list up to LIST_LIMIT. */
 bool options_assign_values(struct option_layers *layers, const struct option_row *row,
                            const char *const *values, int count, struct error *error);
+
+/* The index of the row's choice that the text names, or -1 with an error. */
+int option_choose(const struct option_row *row, const char *text, struct error *error);
 
 /* The last layer that set the option. */
 int options_layer_of(const struct option_layers *layers, const char *name);

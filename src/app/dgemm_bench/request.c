@@ -217,7 +217,7 @@ bool request_read(struct request *request, char **words, struct error *error)
         .settings = settings, .program = PROGRAM_BENCH, .current = LAYER_ENVIRONMENT};
     *request = (struct request){.command = COMMAND_SOLVE};
     options_set_defaults(settings);
-    if (!apply_environment(&layers, error))
+    if (!options_apply_environment(&layers, error))
         return false;
     layers.current = LAYER_COMMAND_LINE;
     if (!apply_words(request, &layers, words, error))

@@ -78,32 +78,6 @@ static bool apply_build_defaults(struct option_layers *layers, const char *text,
     return done || fail(error, "HPL_DEFS, given to make: %s", error->text);
 }
 
-static bool apply_variable(struct option_layers *layers, const char *name, struct error *error)
-{
-    const char *value = name[0] == '-' ? NULL : getenv(name);
-    if (value && *value && !options_apply(layers, name, value, error))
-        return fail(error, "environment variable %s", error->text);
-    return true;
-}
-
-/* Goes by the table, not by the environment: clusters set HPL_* variables for other reasons. */
-bool apply_environment(struct option_layers *layers, struct error *error)
-{
-    for (const struct option_row *row = option_table; row < option_table + option_count; row++) {
-        if (!option_serves(row, layers->program))
-            continue;
-        char alias[TEXT_LIMIT];
-        for (const char *rest = row->aliases; rest && *rest;) {
-            rest = copy_word(rest, alias);
-            if (!apply_variable(layers, alias, error))
-                return false;
-        }
-        if (!apply_variable(layers, row->name, error))
-            return false;
-    }
-    return true;
-}
-
 static bool apply_layer(struct option_layers *layers, const struct input *input,
                         const struct input_reader *reader, struct error *error)
 {
@@ -118,7 +92,7 @@ static bool apply_layer(struct option_layers *layers, const struct input *input,
     case LAYER_CONF:
         return !input->conf.text || apply_conf(layers, &input->conf, reader, error);
     case LAYER_ENVIRONMENT:
-        return apply_environment(layers, error);
+        return options_apply_environment(layers, error);
     default:
         return apply_command_line(layers, input, error);
     }

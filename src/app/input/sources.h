@@ -22,9 +22,6 @@ bool apply_node_perf(struct option_layers *layers, const struct input_file *file
 bool apply_command_line(struct option_layers *layers, const struct input *input,
                         struct error *error);
 
-/* Reads the variables that name an option of the layers' program. */
-bool apply_environment(struct option_layers *layers, struct error *error);
-
 /* Checks what the settings of the hybrid engine ask of each other. */
 bool check_hybrid(const struct hybrid_settings *hybrid, struct error *error);
 
