@@ -1,4 +1,4 @@
-"""xhpl's input, seen through dry runs. tests/unit/test_input.c has the fine points."""
+"""xhpl's input, seen through dry runs. unit/test_input.c and unit/test_hpl_dat.c have more."""
 
 import itertools
 

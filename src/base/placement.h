@@ -2,18 +2,9 @@
 #ifndef HPLSCOPE_BASE_PLACEMENT_H
 #define HPLSCOPE_BASE_PLACEMENT_H
 
-#include <hwloc.h>
-
 #include "base/buffer.h"
 #include "base/pins.h"
-
-/* A set of processors that can be sent between ranks as it is. */
-struct cpu_mask {
-    unsigned long words[64];
-};
-
-/* The processors near a device, such as "0000:3b:00.0"; none if that is not known. */
-struct cpu_mask cpu_mask_near_pci_device(const char *address);
+#include "base/processors.h"
 
 struct placement {
     hwloc_topology_t topology;
@@ -56,6 +47,13 @@ void placement_plan(struct placement *placement, const struct cpu_mask *masks, i
 /* Whether the plan departs from the pinning options; `notice` then says how. */
 bool placement_departs(const struct placement *placement, struct error *notice);
 
+/* The processor that an option gives a device's helper, or UNPINNED. `index` counts its porters. */
+int placement_helper_processor(const struct placement *placement, enum helper kind, int device,
+                               int index);
+
+/* The last part of placement_follow(). */
+void placement_bind_runtime(const struct placement *placement);
+
 /* Pins the calling thread as one of the team or, as ANY_THREAD, frees it to run on any processor
  * that the process has. */
 enum { ANY_THREAD = -1 };
@@ -64,8 +62,8 @@ void placement_bind(const struct placement *placement, int thread);
 /* The same for thread 0 once more, in silence. */
 void placement_rebind(const struct placement *placement);
 
-/* Pins the calling thread as a device's helper, or frees it if no option pins that one. `index`
- * counts a device's porters. An allocator is thread 0, until placement_rebind(). */
+/* Pins the calling thread as a device's helper, or frees it if no option pins that one.
+ * An allocator is thread 0, until placement_rebind(). */
 void placement_bind_helper(const struct placement *placement, enum helper kind, int device,
                            int index);
 

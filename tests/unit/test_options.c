@@ -1,8 +1,5 @@
 /* The options table, and numbers as users write them. */
 #include <inttypes.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,11 +7,10 @@
 #include "base/number.h"
 #include "base/options.h"
 
-#include <cmocka.h>
+#include "tests/unit/unit.h"
 
-static void integers_are_read_whole_or_not_at_all(void **state)
+TEST(integers_are_read_whole_or_not_at_all)
 {
-    (void)state;
     static const struct {
         const char *text;
         int64_t value;
@@ -50,9 +46,8 @@ static void integers_are_read_whole_or_not_at_all(void **state)
             fail_msg("'%s' was read as %" PRId64, bad[i], value);
 }
 
-static void reals_are_finite(void **state)
+TEST(reals_are_finite)
 {
-    (void)state;
     double value;
     assert_true(parse_real("1e-9", &value) && value == 1e-9);
     static const char *const bad[] = {"",       "nan",  "inf",   "1e999",
@@ -61,9 +56,8 @@ static void reals_are_finite(void **state)
         assert_false(parse_real(bad[i], &value));
 }
 
-static void rows_are_distinct_and_cover_the_settings(void **state)
+TEST(rows_are_distinct_and_cover_the_settings)
 {
-    (void)state;
     size_t padding = sizeof(struct settings);
     for (int i = 0; i < option_count; i++) {
         const struct option_row *row = &option_table[i];
@@ -99,9 +93,8 @@ static void rows_are_distinct_and_cover_the_settings(void **state)
     assert_in_range(padding, 0, sizeof(struct list) - 1);
 }
 
-static void defaults_are_the_tuned_ones(void **state)
+TEST(defaults_are_the_tuned_ones)
 {
-    (void)state;
     struct settings s;
     options_set_defaults(&s);
     assert_int_equal(s.n.count + s.nb.count + s.p.count + s.q.count + s.depth.count +
@@ -120,9 +113,8 @@ static void defaults_are_the_tuned_ones(void **state)
     assert_false(s.trace_directory[0] || s.counters[0] || s.json_file[0]);
 }
 
-static void choices_follow_their_enums(void **state)
+TEST(choices_follow_their_enums)
 {
-    (void)state;
     assert_string_equal(options_choice_name("HPL_RFACT", VARIANT_LEFT), "left");
     assert_string_equal(options_choice_name("HPL_BCAST", BROADCAST_TWO_RINGS_MODIFIED), "2ringM");
     assert_string_equal(options_choice_name("HPL_BCAST", BROADCAST_MPI), "mpi");
@@ -134,9 +126,8 @@ static void choices_follow_their_enums(void **state)
     assert_string_equal(options_choice_name("HPL_OUTPUT", OUTPUT_STDERR), "stderr");
 }
 
-static void every_integer_keeps_to_its_range(void **state)
+TEST(every_integer_keeps_to_its_range)
 {
-    (void)state;
     struct settings settings;
     struct option_layers layers = {.settings = &settings};
     for (const struct option_row *row = option_table; row < option_table + option_count; row++) {
@@ -163,9 +154,8 @@ static void set(struct settings *settings, const char *name, const char *text)
         fail_msg("%s", error.text);
 }
 
-static void json_holds_every_setting(void **state)
+TEST(json_holds_every_setting)
 {
-    (void)state;
     struct settings settings;
     options_set_defaults(&settings);
     set(&settings, "HPL_N", "100,12.5%");
@@ -189,9 +179,8 @@ static void json_holds_every_setting(void **state)
     json_decref(expected);
 }
 
-static void only_shared_settings_are_copied(void **state)
+TEST(only_shared_settings_are_copied)
 {
-    (void)state;
     struct settings first, other;
     options_set_defaults(&first);
     options_set_defaults(&other);

@@ -2,7 +2,8 @@
 #ifndef HPLSCOPE_APP_XHPL_FREQUENCY_H
 #define HPLSCOPE_APP_XHPL_FREQUENCY_H
 
-#include "base/placement.h"
+#include "base/error.h"
+#include "base/processors.h"
 
 struct frequency;
 
