@@ -17,6 +17,8 @@ from pathlib import Path
 
 import pytest
 from programs import BUILD, ROOT, run, solve
+from test_cuda import PLUGIN as CUDA_PLUGIN
+from test_cuda import stand_in
 from watching import library, made_up_node, sets, solving
 
 HERE = os.sched_getaffinity(0)
@@ -176,7 +178,14 @@ def test_14_messages_are_staged_through_the_host(tmp_path):
     options = ["-N", 200, "--nb", 32, "--backend", "sim", "--residency", "device"]
     devices = solve(tmp_path, *options, ranks=2)["environment"]["devices"]
     assert [(device["index"], device["direct_messages"]) for device in devices] == [(0, False)] * 2
-    solve(tmp_path, *options, *sets(REGISTER_MEMORY="no"), ranks=2)
+
+
+@pytest.mark.skipif(not CUDA_PLUGIN.exists(), reason="make found no CUDA toolkit")
+@pytest.mark.parametrize("residency", ["host", "device"])
+def test_14_pinning_that_fails_only_slows_the_run(tmp_path, residency):
+    options = ["-N", 200, "--nb", 32, "--backend", "cuda", "--residency", residency]
+    done = run("xhpl", *options, ranks=2, cwd=tmp_path, env=stand_in(pins=0, devices=1))
+    assert "PASSED" in done.stdout and "cannot be page-locked" in done.stderr
 
 
 def test_15_a_small_device_streams_or_says_what_is_needed(tmp_path):

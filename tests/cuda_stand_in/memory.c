@@ -132,6 +132,8 @@ cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned flags)
     LOCKED;
     if (!ptr || size == 0 || flags != cudaHostRegisterPortable)
         return refuse(cudaErrorInvalidValue, "what is pinned is empty, or not for all devices");
+    if (!setting("CUDA_STAND_IN_PINS", 1))
+        return refuse(cudaErrorMemoryAllocation, NULL);
     if (find_overlap(ptr, size))
         return refuse(cudaErrorHostMemoryAlreadyRegistered, "memory is pinned twice");
     add_region((struct region){.device = HOST, .address = ptr, .cells = ptr, .bytes = size});

@@ -152,6 +152,18 @@ TEST(without_small_tiles_the_host_takes_the_edges)
     assert_int_equal(cells[1], 96 * 64);
 }
 
+TEST(a_weightier_strip_leaves_the_devices_more)
+{
+    struct hybrid_settings settings = defaults();
+    struct split_request request = request_for(&settings, 100, 800, 0.5, 1);
+    request.automatic = true;
+    request.host_strip = 100;
+    for (int weight = 0; weight <= 2; weight++) {
+        settings.strip_weight = weight;
+        assert_near((double)range_length(split_plan(&request).columns), 400 + 50 * weight, 4);
+    }
+}
+
 TEST(the_staged_split_follows_hpl_cuda)
 {
     /* 548 columns fit, so stages are 384 wide; devices take 6/7 of that and none of the rest. */
@@ -234,6 +246,7 @@ int main(void)
         cmocka_unit_test(tiles_are_sized_by_caldgemms_table),
         cmocka_unit_test(splits_cover_the_product_and_keep_to_the_ratio),
         cmocka_unit_test(without_small_tiles_the_host_takes_the_edges),
+        cmocka_unit_test(a_weightier_strip_leaves_the_devices_more),
         cmocka_unit_test(the_staged_split_follows_hpl_cuda),
         cmocka_unit_test(balancing_evens_out_a_ragged_last_block),
         cmocka_unit_test(an_idle_host_steals_in_two_phases),
