@@ -103,7 +103,7 @@ static bool parse_steps(const struct option_row *row, const char *text, struct s
             return fail(error, "there are more than the limit of %d steps", STEP_LIMIT);
         char *bound = strsep(&rest, ",;");
         const char *number = strsep(&bound, "@");
-        struct value value;
+        struct value value = {0};
         if (!parse_value(row, number + strspn(number, " "), &value))
             return refuse(row, *number ? number : text, error);
         steps->values[i] = row->type == TYPE_REAL ? value.real : (double)value.integer;
