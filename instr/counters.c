@@ -5,10 +5,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/arith.h"
 #include "base/buffer.h"
+#include "base/clock.h"
 
 /* In order of use: a processor has registers for only a few. */
 static const char default_names[] = "PAPI_TOT_CYC,PAPI_TOT_INS,PAPI_L3_TCM,PAPI_DP_OPS,PAPI_TLB_DM,"
@@ -89,7 +89,7 @@ static void exercise(void)
             values[i] = values[i - CELLS_PER_LINE] * 0.5 + 1;
         buffer_free(&buffer);
     }
-    (void)nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL); /* Any length will do. */
+    clock_sleep(1e-4);
 }
 
 /* The scheduler's events happen in the kernel, so PAPI's default domain never sees them. */

@@ -25,20 +25,14 @@ static const char *after(const char *text, const char *label)
     return found ? found + strlen(label) : NULL;
 }
 
-static double number(const char *text, const char *label)
+static double amount(const char *text, const char *label)
 {
     const char *start = after(text, label);
     if (!start)
         return NAN;
     char *end;
     double value = strtod(start, &end); /* Reads the hexadecimal leading dimensions too. */
-    return end > start && isfinite(value) ? value : NAN;
-}
-
-static double amount(const char *text, const char *label)
-{
-    double value = number(text, label);
-    return value >= 0 ? value : NAN;
+    return end > start && isfinite(value) && value >= 0 ? value : NAN;
 }
 
 static int64_t count(const char *text, const char *label)
@@ -55,10 +49,8 @@ static bool starts(const char *line, const char *prefix)
 static struct hplgpu_iteration bare_iteration(int64_t column, int64_t remaining, int64_t width,
                                               double start)
 {
-    struct hplgpu_update none = {-1,  -1,  -1,  -1,  -1,  -1,  -1,  NAN, NAN,  NAN,
-                                 NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, false};
-    return (struct hplgpu_iteration){column, remaining, width, start, NAN, NAN,
-                                     NAN,    NAN,       NAN,   NAN,   none};
+    struct hplgpu_update none = {-1, -1, -1, -1, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, false};
+    return (struct hplgpu_iteration){column, remaining, width, start, NAN, NAN, NAN, NAN, none};
 }
 
 static bool read_iteration(struct parser *parser, const char *line)
@@ -101,10 +93,6 @@ static void read_timer(struct hplgpu_log *log, struct hplgpu_iteration *now, con
         add_to(updating ? &now->panel_seconds : &now->first_panel_seconds, seconds);
     else if (starts(timer, "PIPELINE "))
         add_to(&now->swap_seconds, seconds);
-    else if (starts(timer, "BCAST "))
-        add_to(&now->broadcast_seconds, seconds);
-    else if (starts(timer, "UPDATE "))
-        add_to(&now->update_seconds, seconds);
     else if (starts(timer, "ITERATION "))
         now->seconds = seconds;
     else if (starts(timer, "PTRSV "))
@@ -129,24 +117,18 @@ static void read_call(struct parser *parser, const char *line)
         snprintf(log->host, sizeof log->host, "%.*s", (int)strcspn(host, ")\r\n"), host);
 }
 
-static void read_sides(struct hplgpu_iteration *iteration, const char *line)
+static void read_sides(struct hplgpu_update *update, const char *line)
 {
-    struct hplgpu_update *update = &iteration->update;
     update->cpu_seconds = amount(line, " CPU Time ");
     update->cpu_gflops = update->cpu_seconds > 0 ? amount(after(line, " CPU Time "), "(") : NAN;
-    update->cpu_total_seconds = amount(line, "Total CPU Time:");
     if (isnan(update->requested_ratio))
         update->requested_ratio = amount(line, "Guessed:");
-    if (isnan(iteration->broadcast_seconds))
-        iteration->broadcast_seconds = amount(after(line, "Linpack Time:"), ",");
     update->pipelined = amount(line, "GPU Time") == 0;
     if (update->pipelined)
         return;
     update->gpu_seconds = amount(line, "GPU Time");
     update->gpu_gflops = amount(after(line, "GPU Time"), "(");
-    update->real_ratio = amount(line, "Real:");
     update->corrected_ratio = amount(line, "Corrected:");
-    update->cpu_wait_seconds = number(line, "CPU Wait Time:");
 }
 
 static void read_detail(struct parser *parser, const char *line)
@@ -162,13 +144,10 @@ static void read_detail(struct parser *parser, const char *line)
         now->update.ld = count(line, " LDC=");
     } else if (starts(line, "Ratio ")) {
         now->update.requested_ratio = amount(line, "Ratio ");
-        now->update.gpu_columns = count(line, "gpu_m ");
-        now->update.gpu_rows = count(line, "gpu_n ");
-        now->update.tile = count(line, "Height ");
     } else if (starts(line, "#(") && after(line, "Program:")) {
         read_call(parser, line);
     } else if (starts(line, "#(") && after(line, "GPU Time") && parser->reported >= 0) {
-        read_sides(&log->iterations[parser->reported], line);
+        read_sides(&log->iterations[parser->reported].update, line);
     }
 }
 
@@ -204,8 +183,6 @@ static bool read_run_line(struct parser *parser, const char *line)
         parser->warming_up = true;
     } else if (starts(line, "Calculation Start")) {
         log->start_epoch = amount(line, "Timestamp:");
-    } else if (starts(line, "Calculation End")) {
-        log->end_epoch = amount(line, "Timestamp:");
     } else if (starts(line, "||Ax-b||_oo/")) {
         log->residual = amount(line, "=");
         log->passed = after(line, "PASSED");
@@ -269,7 +246,7 @@ bool hplgpu_log_read(struct hplgpu_log *log, const char *path, int64_t run, stru
     *log = (struct hplgpu_log){
         .n = -1, .nb = -1, .p = -1, .q = -1, .lookahead = -1, .devices = -1, .threads = -1};
     log->seconds = log->gflops = log->residual = log->backsolve_seconds = NAN;
-    log->start_epoch = log->end_epoch = NAN;
+    log->start_epoch = NAN;
     FILE *file = fopen(path, "r");
     if (!file)
         return fail(error, "%s: %s", path, strerror(errno));

@@ -9,14 +9,11 @@
 /* The update as CALDGEMM got it. Small updates bypass CALDGEMM and have none of this. */
 struct hplgpu_update {
     int64_t rows, columns, k; /* HPL's rows and columns; CALDGEMM's m counts the columns. */
-    int64_t ld, tile;
-    int64_t gpu_rows, gpu_columns; /* The static share of the GPUs. */
+    int64_t ld;
     double seconds, gflops;        /* "System": the whole call, with all that it overlaps. */
     double gpu_seconds, gpu_gflops;
     double cpu_seconds, cpu_gflops; /* The CPU's DGEMM alone. */
-    double cpu_total_seconds;       /* With swaps, panel and broadcast. */
-    double cpu_wait_seconds;        /* For which the GPUs waited. Some builds log slack as < 0. */
-    double requested_ratio, real_ratio, corrected_ratio;
+    double requested_ratio, corrected_ratio;
     /* The call returned before the GPUs had finished (lookahead 3). Their time, and all that the
      * log derives from it, is then missing, and `gflops` means something only over many calls. */
     bool pipelined;
@@ -30,7 +27,6 @@ struct hplgpu_iteration {
     double first_panel_seconds; /* This iteration's own panel, factored before the update. */
     double panel_seconds;       /* The next panel, factored inside the update. */
     double swap_seconds;        /* PIPELINE: row swaps and DTRSM. */
-    double broadcast_seconds, update_seconds;
     struct hplgpu_update update;
 };
 
@@ -41,7 +37,7 @@ struct hplgpu_log {
     char host[64];
     double seconds, gflops, residual; /* Missing in a log that was cut short. */
     double backsolve_seconds;
-    double start_epoch, end_epoch; /* Of the timed part, to line up a power meter's samples. */
+    double start_epoch; /* Of the timed part, to line up a power meter's samples. */
     bool passed, failed;           /* Neither, if no check is printed. */
     /* Without the warm-up. Ranks of a larger grid than 1 x 1 mix their lines beyond telling apart,
      * so there only column, remaining, width, start and seconds are kept. */

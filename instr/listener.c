@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "instr/trace.h"
 
 static const struct listener *listener;
 static _Thread_local struct visit open_visits[TRACE_DEPTH_LIMIT];

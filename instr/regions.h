@@ -106,6 +106,9 @@ enum attribute {
     ATTRIBUTE_COUNT
 };
 
+/* The step of work outside the factorisation. */
+#define NO_STEP INT64_MIN
+
 /* What a location of a rank stands for. The team's lanes come first, by thread. */
 enum lane_kind { LANE_TEAM, LANE_HELPER, LANE_QUEUE };
 

@@ -16,7 +16,7 @@ static bool nap_before(int64_t deadline)
 {
     if (clock_nanoseconds() >= deadline)
         return false;
-    (void)nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL); /* Any length will do. */
+    clock_sleep(0.005);
     return true;
 }
 

@@ -23,9 +23,6 @@ bool trace_is_on(void);
 void trace_enter(enum region region, const struct attribute_value *values, int count);
 void trace_leave(enum region region);
 
-/* For work outside the factorisation. */
-#define NO_STEP INT64_MIN
-
 static inline void trace_enter_step(enum region region, int64_t step)
 {
     trace_enter(region, &(struct attribute_value){ATTRIBUTE_STEP, step}, step != NO_STEP);

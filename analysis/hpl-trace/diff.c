@@ -6,6 +6,7 @@
 
 #include "analysis/hpl-trace/advice.h"
 #include "analysis/hpl-trace/output.h"
+#include "base/json_file.h"
 
 enum { ALL_RANKS = -1, PRINTED_RANK_CHANGES = 10 };
 
@@ -34,9 +35,9 @@ static json_t *change_json(const struct change *change)
         json_pack("{ss sf sf sf}", "phase", phase_name(change->phase), "a_seconds", change->a,
                   "b_seconds", change->b, "change_seconds", change->b - change->a);
     if (change->rank != ALL_RANKS)
-        put(entry, "rank", json_integer(change->rank));
+        json_put(entry, "rank", json_integer(change->rank));
     if (change->side == SIDE_DEVICE)
-        put(entry, "on_device", json_true());
+        json_put(entry, "on_device", json_true());
     return entry;
 }
 
@@ -55,7 +56,7 @@ static json_t *changes_json(const struct run_profile *a, const struct run_profil
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)
         if (changes[i].a > 0 || changes[i].b > 0)
-            append(list, change_json(&changes[i]));
+            json_push(list, change_json(&changes[i]));
     free(changes);
     return list;
 }
@@ -114,19 +115,20 @@ static void compare_settings(json_t *list, const char *name, json_t *a, json_t *
             if (!json_object_get(a, key))
                 compare_settings(list, key, NULL, value);
     } else if (a != b && !json_equal(a, b)) {
-        append(list, json_pack("{ss sO? sO?}", "name", name, "a", a, "b", b));
+        json_push(list, json_pack("{ss sO? sO?}", "name", name, "a", a, "b", b));
     }
 }
 
 static json_t *side_json(const struct profile *profile, int64_t index)
 {
     const struct run_profile *run = &profile->runs[index];
+    struct account account = findings_of(run).account;
     return json_pack("{ss sI so sb sf sf so}", "trace", profile->path, "run", (json_int_t)index,
                      "label", run_label(run), "simulated",
-                     json_is_true(json_object_get(run->result, "simulated")), "solve_seconds",
+                     result_flag(run, "simulated"), "solve_seconds",
                      solve_seconds(run), "achieved_gflops",
-                     findings_of(run).account.achieved_gflops, "dgemm_gflops",
-                     real_or_null(findings_of(run).account.dgemm_gflops));
+                     account.achieved_gflops, "dgemm_gflops",
+                     json_measure(account.dgemm_gflops));
 }
 
 json_t *diff_json(const struct profile *a, int64_t a_run, const struct profile *b, int64_t b_run)
@@ -141,7 +143,7 @@ json_t *diff_json(const struct profile *a, int64_t a_run, const struct profile *
     compare_settings(environment, "environment", json_object_get(a->facts->results, "environment"),
                      json_object_get(b->facts->results, "environment"));
     int ranks = comparable_ranks(first, second);
-    return made(json_pack(
+    return json_checked(json_pack(
         "{so so so so so so so so}", "a", side_json(a, a_run), "b", side_json(b, b_run), "settings",
         settings, "environment", environment, "phases",
         changes_json(first, second, (struct range){ALL_RANKS, 0}, SIDE_HOST), "device_phases",

@@ -3,6 +3,7 @@
 
 #include "analysis/hpl-trace/export.h"
 #include "analysis/hpl-trace/output.h"
+#include "base/json_file.h"
 
 struct stream {
     FILE *file;
@@ -92,7 +93,7 @@ static void write_header(const struct stream *stream)
 /* Takes over the reference. A failed write shows when the file is closed. */
 static void write_json(FILE *file, json_t *value)
 {
-    if (json_dumpf(made(value), file, JSON_COMPACT | JSON_ENCODE_ANY) != 0 && !ferror(file))
+    if (json_dumpf(json_checked(value), file, JSON_COMPACT | JSON_ENCODE_ANY) != 0 && !ferror(file))
         fatal("out of memory for JSON text");
     json_decref(value);
 }

@@ -45,7 +45,7 @@ static void write_run(const struct rows *rows)
         fputc(',', rows->file);
     }
     fprintf(rows->file, "%s,%" PRId64 ",%.9f,%.9g,",
-            json_is_true(json_object_get(run->result, "simulated")) ? "true" : "false",
+            result_flag(run, "simulated") ? "true" : "false",
             run->solve.begin, solve_seconds(run), account.achieved_gflops);
     if (!account.unknown)
         fprintf(rows->file, "%.9g", account.dgemm_gflops);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/median.h"
+
 /* Ranks own slightly different shares of any matrix, so a small excess says nothing. */
 static const double significant_share_of_solve = 0.03;
 
@@ -130,40 +132,42 @@ static struct account account_of(const struct run_profile *run)
     return account;
 }
 
-struct timed_rank {
-    double seconds;
-    int rank;
-};
-
-static int by_seconds(const void *a, const void *b)
+/* The rank is -1 if fewer than two have workers on that side. */
+static struct slowest slowest_in(const struct run_profile *run, enum side side, int phase)
 {
-    const struct timed_rank *first = a, *second = b;
-    return (first->seconds > second->seconds) - (first->seconds < second->seconds);
+    struct slowest slowest = {.rank = -1, .side = side, .phase = phase};
+    double *others = allocate((size_t)run->rank_count, sizeof *others), most = 0;
+    int count = 0;
+    for (int rank = 0; rank < run->rank_count; rank++) {
+        if (run->ranks[rank].crews[side].count == 0)
+            continue;
+        double seconds = own_seconds(&run->ranks[rank], side, phase);
+        if (slowest.rank >= 0)
+            others[count++] = fmin(seconds, most);
+        if (slowest.rank < 0 || seconds >= most) {
+            slowest.rank = rank;
+            most = seconds;
+        }
+    }
+    slowest.excess_seconds = most - median(others, count);
+    slowest.significant = slowest.excess_seconds > significant_share_of_solve * solve_seconds(run);
+    free(others);
+    return count > 0 ? slowest : (struct slowest){.rank = -1};
 }
 
 /* Only computing counts: a rank that waits long is the victim of a slow one. */
 static struct slowest slowest_of(const struct run_profile *run)
 {
     struct slowest slowest = {.rank = -1};
-    struct timed_rank *sorted = allocate((size_t)run->rank_count, sizeof *sorted);
-    for (int which = 0; which < SIDE_COUNT * PHASE_LIMIT; which++) {
-        enum side side = which / PHASE_LIMIT;
-        int phase = which % PHASE_LIMIT, count = 0;
-        for (int rank = 0; rank < run->rank_count && phase_computes(phase); rank++)
-            if (run->ranks[rank].crews[side].count > 0)
-                sorted[count++] =
-                    (struct timed_rank){own_seconds(&run->ranks[rank], side, phase), rank};
-        if (count < 2)
-            continue;
-        qsort(sorted, (size_t)count, sizeof *sorted, by_seconds);
-        int last = count - 1;
-        double median = (sorted[(last - 1) / 2].seconds + sorted[last / 2].seconds) / 2;
-        double excess = sorted[last].seconds - median;
-        if (slowest.rank < 0 || excess > slowest.excess_seconds)
-            slowest = (struct slowest){sorted[last].rank, side, phase, excess,
-                                       excess > significant_share_of_solve * solve_seconds(run)};
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        for (int phase = 0; phase < PHASE_LIMIT; phase++) {
+            if (!phase_computes(phase))
+                continue;
+            struct slowest found = slowest_in(run, side, phase);
+            if (slowest.rank < 0 || found.excess_seconds > slowest.excess_seconds)
+                slowest = found;
+        }
     }
-    free(sorted);
     return slowest;
 }
 

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/hpl-trace/output.h"
 #include "base/arith.h"
 #include "instr/hplgpu_log.h"
+#include "base/json_file.h"
 
 enum { CPU, GPUS, LANE_COUNT };
 
@@ -148,19 +148,19 @@ static void put_blocks(json_t *result, const struct hplgpu_log *log)
                                   *last = first + log->iteration_count - 1;
     json_t *blocks = json_array();
     if (first->column > 0)
-        append(blocks, json_pack("{si sI}", "count", 1, "width", (json_int_t)first->column));
+        json_push(blocks, json_pack("{si sI}", "count", 1, "width", (json_int_t)first->column));
     for (const struct hplgpu_iteration *it = first; it <= last; it++)
-        append(blocks, json_pack("{si sI}", "count", 1, "width", (json_int_t)it->width));
-    put(result, "blocks", blocks);
+        json_push(blocks, json_pack("{si sI}", "count", 1, "width", (json_int_t)it->width));
+    json_put(result, "blocks", blocks);
     int64_t left = last->remaining - last->width;
-    put(result, "factored_columns",
+    json_put(result, "factored_columns",
         json_pack("[II]", (json_int_t)first->column, (json_int_t)(log->n - left)));
     if (first->column == 0 && left == 0)
         return;
     /* HPL-GPU's own rate counts the flops that it left out. */
     double flops = 2 * (pow((double)first->remaining, 3) - pow((double)left, 3)) / 3;
-    put(result, "flops", json_real(flops));
-    put(result, "gflops", real_or_null(flops * 1e-9 / log->seconds));
+    json_put(result, "flops", json_real(flops));
+    json_put(result, "gflops", json_measure(flops * 1e-9 / log->seconds));
 }
 
 static json_t *result_of(const struct hplgpu_log *log)
@@ -176,13 +176,13 @@ static json_t *result_of(const struct hplgpu_log *log)
                   : log->failed ? "failed"
                                 : "unchecked",
                   "lookahead", json_sprintf("%" PRId64, log->lookahead), "seconds",
-                  real_or_null(log->seconds), "gflops", real_or_null(log->gflops), "residual",
-                  real_or_null(log->residual), "start_epoch", real_or_null(log->start_epoch),
+                  json_measure(log->seconds), "gflops", json_measure(log->gflops), "residual",
+                  json_measure(log->residual), "start_epoch", json_measure(log->start_epoch),
                   "from_log", true, "devices_untimed", pipelined);
     put_blocks(result, log);
     if (!(log->seconds > 0)) {
-        put(result, "status", json_string("skipped"));
-        put(result, "reason", json_string("The log ends before its result."));
+        json_put(result, "status", json_string("skipped"));
+        json_put(result, "reason", json_string("The log ends before its result."));
     }
     return result;
 }
@@ -213,7 +213,7 @@ struct log_trace *log_trace_open(const char *path, struct error *error)
     }
     json_t *runs = json_array();
     for (int64_t i = 0; i < trace->run_count; i++)
-        append(runs, result_of(&trace->runs[i]));
+        json_push(runs, result_of(&trace->runs[i]));
     const char *host = trace->runs->host;
     trace->lanes[CPU] = (struct trace_location){0, CPU, host, LANE_TEAM, -1, "CPU"};
     trace->lanes[GPUS] = (struct trace_location){0, GPUS, host, LANE_QUEUE, 0, "all GPUs"};
@@ -222,7 +222,7 @@ struct log_trace *log_trace_open(const char *path, struct error *error)
                              .rank_count = 1,
                              .location_count = LANE_COUNT,
                              .locations = trace->lanes,
-                             .results = made(json_pack("{s{ss} so}", "environment", "source",
+                             .results = json_checked(json_pack("{s{ss} so}", "environment", "source",
                                                        "a log of HPL-GPU", "runs", runs))};
     return trace;
 }

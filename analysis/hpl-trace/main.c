@@ -62,14 +62,14 @@ static bool compare(const struct request *request, const struct profile *a, cons
         if (json_array_size(pairs) > 0)
             printf("\n");
         diff_print(pair);
-        append(pairs, pair);
+        json_push(pairs, pair);
     }
     if (json_array_size(pairs) == 0) {
         json_decref(pairs);
         return fail(error, "there is no pair of solved runs to compare");
     }
     json_t *answer = json_pack("{si so}", "format_version", OUTPUT_FORMAT_VERSION, "pairs", pairs);
-    return save_answer(request, made(answer), error);
+    return save_answer(request, json_checked(answer), error);
 }
 
 static bool exports_one_file(const struct request *request)

@@ -33,30 +33,6 @@ void write_cell(FILE *file, const char *text)
     fputc('"', file);
 }
 
-json_t *made(json_t *value)
-{
-    if (!value)
-        fatal("cannot build JSON: a name or path is not UTF-8, or memory ran out");
-    return value;
-}
-
-void append(json_t *array, json_t *value)
-{
-    if (json_array_append_new(made(array), made(value)) != 0)
-        fatal("out of memory for a JSON list");
-}
-
-void put(json_t *object, const char *key, json_t *value)
-{
-    if (json_object_set_new(made(object), key, made(value)) != 0)
-        fatal("cannot add \"%s\" to a JSON object", key);
-}
-
-json_t *real_or_null(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
 double number_at(const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);

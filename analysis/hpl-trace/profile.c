@@ -164,7 +164,7 @@ static void gather(void *context, const struct trace_span *span)
         return;
     struct run_profile *run = &gathering->profile->runs[span->run];
     /* A run that a signal cut short did only a part of its flops, so its rates would mislead. */
-    if (strcmp(text_at(run->result, "status"), "skipped") == 0)
+    if (strcmp(result_text(run, "status"), "skipped") == 0)
         return;
     bool updates = span->phase == REGION_UPDATE || span->phase == REGION_LOOKAHEAD;
     if (region_kind(span->region) == KIND_PHASE)

@@ -120,10 +120,9 @@ static inline double solve_seconds(const struct run_profile *run)
     return to_seconds(range_length(run->solve));
 }
 
-/* Fields of the run's result; 0 and "" where it has none. */
+/* Fields of the run's result; 0, "" and false where it has none. */
 int64_t result_integer(const struct run_profile *run, const char *key);
 const char *result_text(const struct run_profile *run, const char *key);
-
 bool result_flag(const struct run_profile *run, const char *key);
 
 /* The place of a lane's device among those of its rank; -1 for a lane without one. */

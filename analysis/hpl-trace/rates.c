@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/hpl-trace/output.h"
+#include "base/json_file.h"
 
 static const struct {
     const char *name, *counter, *per; /* Per nanosecond of a thread, if `per` is NULL. */
@@ -39,10 +39,10 @@ json_t *rates_json(const struct run_profile *run, const struct trace_facts *fact
             double per = rates[i].per ? count_of(run, facts, rates[i].per, phase, &found)
                                       : (double)run->total.counted_time[phase];
             if (found && per > 0)
-                put(phases, phase_name(phase), json_real(rates[i].scale * count / per));
+                json_put(phases, phase_name(phase), json_real(rates[i].scale * count / per));
         }
         if (json_object_size(phases) > 0)
-            put(all, rates[i].name, phases);
+            json_put(all, rates[i].name, phases);
         else
             json_decref(phases);
     }

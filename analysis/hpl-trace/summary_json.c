@@ -1,14 +1,14 @@
 #include "analysis/hpl-trace/advice.h"
-#include "analysis/hpl-trace/output.h"
 #include "analysis/hpl-trace/rates.h"
 #include "analysis/hpl-trace/summary.h"
+#include "base/json_file.h"
 
 static json_t *phase_seconds(const int64_t time[PHASE_LIMIT], bool timed)
 {
     json_t *phases = json_object();
     for (int phase = 0; phase < PHASE_LIMIT; phase++)
         if (is_phase(phase) && phase_is_timed(phase) == timed)
-            put(phases, phase_name(phase), json_real(to_seconds(time[phase])));
+            json_put(phases, phase_name(phase), json_real(to_seconds(time[phase])));
     return phases;
 }
 
@@ -18,7 +18,7 @@ static json_t *devices_json(const struct rank_profile *rank)
     if (crew->count == 0)
         return json_null();
     return json_pack("{si so so}", "count", crew->count, "dgemm_gflops",
-                     real_or_null(dgemm_gflops(crew->dgemm, crew->count)), "phases",
+                     json_measure(dgemm_gflops(crew->dgemm, crew->count)), "phases",
                      phase_seconds(crew->time, true));
 }
 
@@ -32,7 +32,7 @@ static json_t *idle_json(const struct run_profile *run)
     json_t *idle = json_object();
     for (enum loss loss = 0; loss < LOSS_COUNT; loss++)
         if (causes[loss] && run->idle_for[loss] > 0)
-            put(idle, causes[loss], json_real(run->idle_for[loss] * 1e-9));
+            json_put(idle, causes[loss], json_real(run->idle_for[loss] * 1e-9));
     return idle;
 }
 
@@ -44,10 +44,10 @@ static json_t *ranks_json(const struct run_profile *run)
         const struct crew *team = &rank->crews[SIDE_HOST];
         double rate = joint_gflops(team->dgemm, rank->crews[SIDE_DEVICE].dgemm, rank);
         if (team->count > 0)
-            append(ranks,
+            json_push(ranks,
                    json_pack("{si ss si so so so}", "rank", i, "host", rank->host, "threads",
                              team->count, "dgemm_gflops",
-                             result_flag(run, "devices_untimed") ? json_null() : real_or_null(rate),
+                             result_flag(run, "devices_untimed") ? json_null() : json_measure(rate),
                              "phases", phase_seconds(team->time, true), "devices",
                              devices_json(rank)));
     }
@@ -62,7 +62,7 @@ static json_t *account_json(const struct run_profile *run, const struct account 
     for (int i = 0; i < LOSS_COUNT; i++) {
         enum loss loss = account->largest_first[i];
         double seconds = account->lost_seconds[loss], share = seconds / solve_seconds(run);
-        append(losses, json_pack("{ss ss sf sf sf}", "name", loss_name(loss), "description",
+        json_push(losses, json_pack("{ss ss sf sf sf}", "name", loss_name(loss), "description",
                                  loss_description(loss, seconds), "seconds", seconds, "share",
                                  share, "gflops", share * account->dgemm_gflops));
     }
@@ -108,8 +108,8 @@ static json_t *counters_json(const struct run_profile *run, const struct trace_f
         json_t *phases = facts->counters[i].missing ? json_null() : json_object();
         for (int phase = 0; phase < REGION_COUNT && !facts->counters[i].missing; phase++)
             if (is_phase(phase) && run->total.counted_time[phase] > 0)
-                put(phases, phase_name(phase), json_integer(run->total.counters[phase][i]));
-        put(counters, facts->counters[i].name, phases);
+                json_put(phases, phase_name(phase), json_integer(run->total.counters[phase][i]));
+        json_put(counters, facts->counters[i].name, phases);
     }
     return counters;
 }
@@ -122,27 +122,27 @@ static json_t *run_json(const struct profile *profile, int64_t index)
     if (run->threads == 0)
         return entry;
     struct findings findings = findings_of(run);
-    put(entry, "threads", json_integer(run->threads));
-    put(entry, "solve_begin_ns", json_integer(run->solve.begin));
-    put(entry, "solve_seconds", json_real(solve_seconds(run)));
-    put(entry, "achieved_gflops", real_or_null(findings.account.achieved_gflops));
-    put(entry, "phases", phase_seconds(run->total.crews[SIDE_HOST].time, true));
-    put(entry, "devices", devices_json(&run->total));
-    put(entry, "devices_idle_during", idle_json(run));
-    put(entry, "untimed_phases", phase_seconds(run->total.crews[SIDE_HOST].time, false));
-    put(entry, "ranks", ranks_json(run));
-    put(entry, "account", account_json(run, &findings.account));
+    json_put(entry, "threads", json_integer(run->threads));
+    json_put(entry, "solve_begin_ns", json_integer(run->solve.begin));
+    json_put(entry, "solve_seconds", json_real(solve_seconds(run)));
+    json_put(entry, "achieved_gflops", json_measure(findings.account.achieved_gflops));
+    json_put(entry, "phases", phase_seconds(run->total.crews[SIDE_HOST].time, true));
+    json_put(entry, "devices", devices_json(&run->total));
+    json_put(entry, "devices_idle_during", idle_json(run));
+    json_put(entry, "untimed_phases", phase_seconds(run->total.crews[SIDE_HOST].time, false));
+    json_put(entry, "ranks", ranks_json(run));
+    json_put(entry, "account", account_json(run, &findings.account));
     if (findings.account.unknown)
-        put(entry, "no_account", json_string(findings.account.unknown));
-    put(entry, "slowest", slowest_json(run, &findings));
-    put(entry, "hiding", hiding_json(run, &findings));
-    put(entry, "counters", counters_json(run, profile->facts));
-    put(entry, "rates", rates_json(run, profile->facts));
+        json_put(entry, "no_account", json_string(findings.account.unknown));
+    json_put(entry, "slowest", slowest_json(run, &findings));
+    json_put(entry, "hiding", hiding_json(run, &findings));
+    json_put(entry, "counters", counters_json(run, profile->facts));
+    json_put(entry, "rates", rates_json(run, profile->facts));
     json_t *counted = phase_seconds(run->total.counted_time, true);
     if (json_object_update_new(counted, phase_seconds(run->total.counted_time, false)) != 0)
         fatal("out of memory for a JSON object");
-    put(entry, "counted_seconds", counted);
-    put(entry, "suggestions", advice_list(run, &findings, profile->facts));
+    json_put(entry, "counted_seconds", counted);
+    json_put(entry, "suggestions", advice_list(run, &findings, profile->facts));
     return entry;
 }
 
@@ -152,11 +152,11 @@ json_t *summary_json(const struct profile *profile, int64_t only_run)
     json_t *missing = json_object(), *runs = json_array();
     for (int i = 0; i < facts->counter_count; i++)
         if (facts->counters[i].missing)
-            put(missing, facts->counters[i].name, json_string(facts->counters[i].missing));
+            json_put(missing, facts->counters[i].name, json_string(facts->counters[i].missing));
     for (int64_t i = 0; i < profile->run_count; i++)
         if (only_run < 0 || only_run == i)
-            append(runs, run_json(profile, i));
-    return made(json_pack("{si sO? so so}", "format_version", OUTPUT_FORMAT_VERSION, "environment",
+            json_push(runs, run_json(profile, i));
+    return json_checked(json_pack("{si sO? so so}", "format_version", OUTPUT_FORMAT_VERSION, "environment",
                           json_object_get(facts->results, "environment"), "missing_counters",
                           missing, "runs", runs));
 }
