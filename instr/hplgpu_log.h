@@ -10,7 +10,7 @@
 struct hplgpu_update {
     int64_t rows, columns, k; /* HPL's rows and columns; CALDGEMM's m counts the columns. */
     int64_t ld;
-    double seconds, gflops;        /* "System": the whole call, with all that it overlaps. */
+    double seconds, gflops; /* "System": the whole call, with all that it overlaps. */
     double gpu_seconds, gpu_gflops;
     double cpu_seconds, cpu_gflops; /* The CPU's DGEMM alone. */
     double requested_ratio, corrected_ratio;
@@ -37,8 +37,8 @@ struct hplgpu_log {
     char host[64];
     double seconds, gflops, residual; /* Missing in a log that was cut short. */
     double backsolve_seconds;
-    double start_epoch; /* Of the timed part, to line up a power meter's samples. */
-    bool passed, failed;           /* Neither, if no check is printed. */
+    double start_epoch;  /* Of the timed part, to line up a power meter's samples. */
+    bool passed, failed; /* Neither, if no check is printed. */
     /* Without the warm-up. Ranks of a larger grid than 1 x 1 mix their lines beyond telling apart,
      * so there only column, remaining, width, start and seconds are kept. */
     struct hplgpu_iteration *iterations;

@@ -217,7 +217,7 @@ static void advise_on_losses(json_t *list, const struct run_profile *run,
             continue;
         given[count++] = text;
         json_push(list, json_sprintf("%.0f%% of the solve is lost to %s (%s). %s", 100 * share,
-                                  loss_name(loss), loss_description(loss, share), text));
+                                     loss_name(loss), loss_description(loss, share), text));
     }
 }
 
@@ -237,10 +237,10 @@ static void advise_on_ratio(json_t *list, const struct run_profile *run)
     }
     if (flops > 0 && fabs(requested - corrected) > 0.05 * flops)
         json_push(list, json_sprintf("The ratio is off: the devices were given %.2f of the update, "
-                                  "and the measured rates call for %.2f. Try --ratio %.2f, or "
-                                  "--ratio auto with HPL_RATIO_GUESS=%.2f.",
-                                  requested / flops, corrected / flops, corrected / flops,
-                                  corrected / flops));
+                                     "and the measured rates call for %.2f. Try --ratio %.2f, or "
+                                     "--ratio auto with HPL_RATIO_GUESS=%.2f.",
+                                     requested / flops, corrected / flops, corrected / flops,
+                                     corrected / flops));
 }
 
 json_t *advice_list(const struct run_profile *run, const struct findings *findings,
@@ -250,29 +250,31 @@ json_t *advice_list(const struct run_profile *run, const struct findings *findin
     double on_core = share_on_core(run, facts);
     if (on_core < 0.9)
         json_push(list, json_sprintf("Threads had a core for only %.0f%% of their work, which "
-                                  "distorts every figure here. Stop other jobs, and keep ranks "
-                                  "times --threads within the number of cores.",
-                                  100 * on_core));
+                                     "distorts every figure here. Stop other jobs, and keep ranks "
+                                     "times --threads within the number of cores.",
+                                     100 * on_core));
     if (solve_seconds(run) < 0.1)
         json_push(list, json_string("The solve took under 0.1 s, so one disturbance can outweigh "
-                                 "any setting. Tune on a larger -N."));
+                                    "any setting. Tune on a larger -N."));
     if (findings->slowest.significant)
-        json_push(list, json_sprintf("Rank %d spends longer in %s than the others. Look at its "
-                                  "binding, its clock rate and other load on its host; if N/NB is "
-                                  "small, it may just own more blocks.",
-                                  findings->slowest.rank, phase_name(findings->slowest.phase)));
+        json_push(list,
+                  json_sprintf("Rank %d spends longer in %s than the others. Look at its "
+                               "binding, its clock rate and other load on its host; if N/NB is "
+                               "small, it may just own more blocks.",
+                               findings->slowest.rank, phase_name(findings->slowest.phase)));
     if (run->nb < SMALL_NB && run->n >= 8 * SMALL_NB)
         json_push(list, json_sprintf("NB=%" PRId64 " holds back DGEMM itself, a loss that the "
-                                  "account cannot show. Try --nb 192,256,384.",
-                                  run->nb));
+                                     "account cannot show. Try --nb 192,256,384.",
+                                     run->nb));
     advise_on_ratio(list, run);
     if (!findings->account.unknown)
         advise_on_losses(list, run, findings);
     else if (json_array_size(list) == 0)
         json_push(list, json_string("Without an account, there is nothing to go by."));
     if (json_array_size(list) == 0)
-        json_push(list, json_string(
-                         "No loss points to a setting. To see whether DGEMM itself can go "
-                         "faster, try other values of --nb, and `hpl-replay run` on this trace."));
+        json_push(
+            list,
+            json_string("No loss points to a setting. To see whether DGEMM itself can go "
+                        "faster, try other values of --nb, and `hpl-replay run` on this trace."));
     return list;
 }

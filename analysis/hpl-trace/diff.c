@@ -124,11 +124,9 @@ static json_t *side_json(const struct profile *profile, int64_t index)
     const struct run_profile *run = &profile->runs[index];
     struct account account = findings_of(run).account;
     return json_pack("{ss sI so sb sf sf so}", "trace", profile->path, "run", (json_int_t)index,
-                     "label", run_label(run), "simulated",
-                     result_flag(run, "simulated"), "solve_seconds",
-                     solve_seconds(run), "achieved_gflops",
-                     account.achieved_gflops, "dgemm_gflops",
-                     json_measure(account.dgemm_gflops));
+                     "label", run_label(run), "simulated", result_flag(run, "simulated"),
+                     "solve_seconds", solve_seconds(run), "achieved_gflops",
+                     account.achieved_gflops, "dgemm_gflops", json_measure(account.dgemm_gflops));
 }
 
 json_t *diff_json(const struct profile *a, int64_t a_run, const struct profile *b, int64_t b_run)

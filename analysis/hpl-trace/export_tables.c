@@ -45,8 +45,8 @@ static void write_run(const struct rows *rows)
         fputc(',', rows->file);
     }
     fprintf(rows->file, "%s,%" PRId64 ",%.9f,%.9g,",
-            result_flag(run, "simulated") ? "true" : "false",
-            run->solve.begin, solve_seconds(run), account.achieved_gflops);
+            result_flag(run, "simulated") ? "true" : "false", run->solve.begin, solve_seconds(run),
+            account.achieved_gflops);
     if (!account.unknown)
         fprintf(rows->file, "%.9g", account.dgemm_gflops);
     fputc('\n', rows->file);

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "base/arith.h"
-#include "instr/hplgpu_log.h"
 #include "base/json_file.h"
+#include "instr/hplgpu_log.h"
 
 enum { CPU, GPUS, LANE_COUNT };
 
@@ -154,7 +154,7 @@ static void put_blocks(json_t *result, const struct hplgpu_log *log)
     json_put(result, "blocks", blocks);
     int64_t left = last->remaining - last->width;
     json_put(result, "factored_columns",
-        json_pack("[II]", (json_int_t)first->column, (json_int_t)(log->n - left)));
+             json_pack("[II]", (json_int_t)first->column, (json_int_t)(log->n - left)));
     if (first->column == 0 && left == 0)
         return;
     /* HPL-GPU's own rate counts the flops that it left out. */
@@ -217,13 +217,13 @@ struct log_trace *log_trace_open(const char *path, struct error *error)
     const char *host = trace->runs->host;
     trace->lanes[CPU] = (struct trace_location){0, CPU, host, LANE_TEAM, -1, "CPU"};
     trace->lanes[GPUS] = (struct trace_location){0, GPUS, host, LANE_QUEUE, 0, "all GPUs"};
-    trace->facts =
-        (struct trace_facts){.level = LEVEL_KERNELS,
-                             .rank_count = 1,
-                             .location_count = LANE_COUNT,
-                             .locations = trace->lanes,
-                             .results = json_checked(json_pack("{s{ss} so}", "environment", "source",
-                                                       "a log of HPL-GPU", "runs", runs))};
+    trace->facts = (struct trace_facts){
+        .level = LEVEL_KERNELS,
+        .rank_count = 1,
+        .location_count = LANE_COUNT,
+        .locations = trace->lanes,
+        .results = json_checked(
+            json_pack("{s{ss} so}", "environment", "source", "a log of HPL-GPU", "runs", runs))};
     return trace;
 }
 

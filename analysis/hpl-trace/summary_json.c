@@ -44,12 +44,12 @@ static json_t *ranks_json(const struct run_profile *run)
         const struct crew *team = &rank->crews[SIDE_HOST];
         double rate = joint_gflops(team->dgemm, rank->crews[SIDE_DEVICE].dgemm, rank);
         if (team->count > 0)
-            json_push(ranks,
-                   json_pack("{si ss si so so so}", "rank", i, "host", rank->host, "threads",
-                             team->count, "dgemm_gflops",
-                             result_flag(run, "devices_untimed") ? json_null() : json_measure(rate),
-                             "phases", phase_seconds(team->time, true), "devices",
-                             devices_json(rank)));
+            json_push(ranks, json_pack("{si ss si so so so}", "rank", i, "host", rank->host,
+                                       "threads", team->count, "dgemm_gflops",
+                                       result_flag(run, "devices_untimed") ? json_null()
+                                                                           : json_measure(rate),
+                                       "phases", phase_seconds(team->time, true), "devices",
+                                       devices_json(rank)));
     }
     return ranks;
 }
@@ -63,8 +63,8 @@ static json_t *account_json(const struct run_profile *run, const struct account 
         enum loss loss = account->largest_first[i];
         double seconds = account->lost_seconds[loss], share = seconds / solve_seconds(run);
         json_push(losses, json_pack("{ss ss sf sf sf}", "name", loss_name(loss), "description",
-                                 loss_description(loss, seconds), "seconds", seconds, "share",
-                                 share, "gflops", share * account->dgemm_gflops));
+                                    loss_description(loss, seconds), "seconds", seconds, "share",
+                                    share, "gflops", share * account->dgemm_gflops));
     }
     const struct crew *crews = run->total.crews;
     return json_pack("{sf sf sf sf sf so}", "dgemm_gflops", account->dgemm_gflops, "host_gflops",
@@ -156,7 +156,7 @@ json_t *summary_json(const struct profile *profile, int64_t only_run)
     for (int64_t i = 0; i < profile->run_count; i++)
         if (only_run < 0 || only_run == i)
             json_push(runs, run_json(profile, i));
-    return json_checked(json_pack("{si sO? so so}", "format_version", OUTPUT_FORMAT_VERSION, "environment",
-                          json_object_get(facts->results, "environment"), "missing_counters",
-                          missing, "runs", runs));
+    return json_checked(json_pack("{si sO? so so}", "format_version", OUTPUT_FORMAT_VERSION,
+                                  "environment", json_object_get(facts->results, "environment"),
+                                  "missing_counters", missing, "runs", runs));
 }

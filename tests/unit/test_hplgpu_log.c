@@ -67,7 +67,8 @@ static void late_lines_find_their_iteration_and_lose_absurd_rates(void **state)
         0);
     const struct hplgpu_update *first = &log.iterations[0].update;
     assert_true(first->pipelined && first->seconds == 2 && first->cpu_gflops == 3.5);
-    assert_true(isnan(first->gpu_seconds) && isnan(first->gpu_gflops) && isnan(first->corrected_ratio));
+    assert_true(isnan(first->gpu_seconds) && isnan(first->gpu_gflops) &&
+                isnan(first->corrected_ratio));
     assert_true(first->requested_ratio == 0.9 && isnan(log.iterations[1].update.seconds));
     hplgpu_log_free(&log);
 }
