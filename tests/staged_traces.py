@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import _otf2
 import otf2
-from otf2.enums import Type
+from otf2.enums import LocationType, Type
 from otf2_traces import stay
 
 COMPUTING = {"panel", "swap", "trsm", "lookahead", "update"}
@@ -19,8 +19,9 @@ def phase(begin, end, name, step):
     return stay(begin, end, name, *inside, step=step)
 
 
-def stage(directory, threads, end, host="node1", environment=None, **result):
-    """`threads` maps (rank, thread) to that thread's phases, in a solve from 0 to `end`."""
+def stage(directory, threads, end, host="node1", environment=None, queues=(), **result):
+    """`threads` maps (rank, thread) to that thread's phases, in a solve from 0 to `end`. Those
+    named in `queues` are instead a queue of their rank's device 0."""
     ranks = 1 + max(rank for rank, _ in threads)
     usual = {"n": 100, "nb": 10, "p": 1, "q": ranks, "threads": len(threads) // ranks}
     usual |= {"status": "passed", "seconds": end * 1e-6, "gflops": 1.0, "lookahead": "1"}
@@ -32,7 +33,12 @@ def stage(directory, threads, end, host="node1", environment=None, **result):
         names.system_tree_node_property(node, "hplscope::results.0", value=json.dumps(results))
         for (rank, thread), phases in sorted(threads.items()):
             group = names.location_group(f"rank {rank}", system_tree_parent=node)
-            writer = trace.event_writer(f"thread {thread}", group=group)
+            is_queue = (rank, thread) in queues
+            sort = LocationType.ACCELERATOR_STREAM if is_queue else LocationType.CPU_THREAD
+            lane = names.location(f"thread {thread}", type=sort, group=group)
+            if is_queue:
+                names.location_property(lane, "hplscope::device", Type.INT32, 0)
+            writer = trace.event_writer_from_location(lane)
             if thread == 0:
                 phases = [stay(0, end, "run", stay(0, end, "solve", *phases), run=0)]
             for time, kind, region, *values in (event for events in phases for event in events):

@@ -9,10 +9,10 @@ from hpl_plot import Refusal, figures
 from otf2_traces import read_spans
 from programs import PUBLIC, ROOT, run, solve
 from pytest import approx
-from staged_traces import Solve
+from staged_traces import Solve, phase, stage
 from test_analysis import answer, assert_adds_up, losses, only_run, table
 from test_energy import node, solve_for  # noqa: F401
-from test_plot import Page, labelled, load
+from test_plot import Page, labelled, load, plot
 from test_replay_backends import preloaded
 
 LOG = ROOT / "tests/formats/hplgpu-small.out"
@@ -73,6 +73,32 @@ def test_a_device_counts_once(tmp_path, options, ranks, per_rank):
     assert sum(float(row["device_dgemm_seconds"]) for row in steps) == approx(
         updating / 1e9, abs=1e-7
     )
+
+
+@pytest.mark.parametrize(
+    "addresses, cards", [(["3b", "3b"], 1), (["3b", "af"], 2), (["", ""], 2)], ids=str
+)
+def test_a_shared_card_is_one_device(tmp_path, addresses, cards):
+    """Each rank has its device 0 update at 2 Gflop/s for 40 us of 100, one after the other."""
+    queues = {(rank, 1): [phase(50 * rank, 50 * rank + 40, "update", 0)] for rank in (0, 1)}
+    devices = [{"rank": i, "index": 0, "pci_address": a} for i, a in enumerate(addresses)]
+    lanes, how = {(0, 0): [], (1, 0): [], **queues}, {"environment": {"devices": devices}}
+    summary = only_run(tmp_path, stage(tmp_path / "trace", lanes, 100, queues=queues, **how))
+    assert summary["devices"]["count"] == cards
+    assert summary["account"]["dgemm_gflops"] == approx(2 * cards)
+    assert summary["devices"]["phases"]["idle"] == approx((100 * cards - 80) * 1e-6)
+    assert_adds_up(summary)
+
+
+def test_pauses_are_no_part_of_the_solve(tmp_path):
+    trace, oracle = record(tmp_path, "-N 200 --ratio 0.6 --set HPL_PAUSE=0.05")
+    summary = only_run(tmp_path, trace)
+    assert summary["paused_seconds"] == approx(summary["result"]["paused_seconds"])
+    assert summary["solve_seconds"] + summary["paused_seconds"] == approx(oracle.seconds)
+    assert sum(summary["devices"]["phases"].values()) == approx(summary["solve_seconds"])
+    assert_adds_up(summary)
+    (chosen,) = load(tmp_path, trace).runs()
+    assert figures.timeline.chart_of(chosen, None).window == approx((0, oracle.seconds))
 
 
 def test_a_resident_panel_hides_behind_the_other_queues(tmp_path):
@@ -183,7 +209,7 @@ def test_a_meter_is_lined_up_with_its_log(tmp_path):
     watts, edges, _ = labelled(axes.patches, "meter")[0].get_data()
     assert list(watts) == [60] * 3 + [150] * 8 + [60] * 3 and edges[0] == -3
     assert "mean 150 W" in axes.get_title()
-    run("hpl-plot", "report", LOG, meter, "-o", tmp_path / "r.html")
+    assert plot("report", LOG, meter, "-o", tmp_path / "r.html") == 0
     assert len(Page(tmp_path / "r.html").links) == 6
     meter.write_text("".join(lines).replace(" 1.0", " 230"))
     with pytest.raises(Refusal, match="expected rising times"):

@@ -42,6 +42,14 @@ def data(real, tmp_path):
     return load(tmp_path, real[0] / "trace", real[0] / "replay.json", wanted=[1])
 
 
+def plot(*arguments):
+    """hpl-plot's exit code, without the seconds that a new process takes to load matplotlib."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")
+        patch.setattr(sys, "argv", list(map(str, [BUILD / "bin/hpl-plot", *arguments])))
+        return cli.main()
+
+
 def labelled(artists, label):
     return [artist for artist in artists if artist.get_label() == label]
 
@@ -140,9 +148,10 @@ def test_replay(real, data):
 
 
 @pytest.mark.parametrize("name", ["timeline", "phases", "lookahead", "rate"])
-def test_a_simulated_run_is_labelled(tmp_path, name):
-    data = load(tmp_path, stage_steps(tmp_path / "trace", [0, 1, 1], simulated=True))
-    assert any("SIMULATED" in t.get_text() for t in figures.ALL[name].draw(data).findobj(Text))
+def test_a_simulated_or_failed_run_is_labelled(tmp_path, name):
+    trace = stage_steps(tmp_path / "trace", [0, 1, 1], simulated=True, status="failed")
+    texts = figures.ALL[name].draw(load(tmp_path, trace)).findobj(Text)
+    assert any("SIMULATED  FAILED" in text.get_text() for text in texts)
 
 
 def test_a_long_sweep_draws_its_fastest_run(tmp_path):
@@ -160,7 +169,7 @@ def test_a_long_sweep_draws_its_fastest_run(tmp_path):
 def test_formats_from_a_trace_and_its_tables(real, tmp_path, suffix, start):
     trace, tables = real[0] / "trace", tmp_path / r"$\nonsense{$"
     run("hpl-trace", "export", trace, "--format", "csv", "-o", tables)
-    run("hpl-plot", "timeline", trace, "--run", 1, tables, "-o", tmp_path / f"figure.{suffix}")
+    assert plot("timeline", trace, "--run", 1, tables, "-o", tmp_path / f"figure.{suffix}") == 0
     assert (tmp_path / f"figure.{suffix}").read_bytes().startswith(start)
 
 
@@ -191,14 +200,14 @@ def test_report_is_whole(real, data, tmp_path):
 def test_report_keeps_names_as_text_and_explains_gaps(tmp_path):
     name = "<script>a&b $x^$ <b>"
     how = {"host": name, "environment": {"cpu": name}, "status": "failed"}
-    run(
-        "hpl-plot", "report", stage_steps(tmp_path / name, [0, 1], **how), "-o", tmp_path / "r.html"
+    assert (
+        plot("report", stage_steps(tmp_path / name, [0, 1], **how), "-o", tmp_path / "r.html") == 0
     )
     page = Page(tmp_path / "r.html")
     assert not {"script", "b"} & set(page.tags)
     assert page.text.count(name) >= 4
     assert all(text in page.text for text in ("FAILED", "--counters LIST", "hpl-replay run DIR"))
-    run("hpl-plot", "phases", tmp_path / name, "-o", tmp_path / "phases.svg")
+    assert plot("phases", tmp_path / name, "-o", tmp_path / "phases.svg") == 0
     assert xml.parse(tmp_path / "phases.svg").getroot().tag.endswith("svg")
 
 
@@ -222,9 +231,7 @@ def test_refusals(tmp_path, monkeypatch, capsys, arguments, message):
     stage_steps(tmp_path / "trace", [0, 1])
     (tmp_path / "later.json").write_text('{"format_version": 2}')
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
-    monkeypatch.setattr(sys, "argv", [str(BUILD / "bin/hpl-plot"), *arguments.split()])
-    assert cli.main() == 2
+    assert plot(*arguments.split()) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.glob("a.*"))
 

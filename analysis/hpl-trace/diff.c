@@ -131,8 +131,9 @@ static json_t *side_json(const struct profile *profile, int64_t index)
 
 json_t *diff_json(const struct profile *a, int64_t a_run, const struct profile *b, int64_t b_run)
 {
-    static const char *const keys[] = {"n",     "nb",      "p",         "q",       "threads",
-                                       "depth", "variant", "lookahead", "backend", "residency"};
+    static const char *const keys[] = {"n",       "nb",        "p",       "q",
+                                       "threads", "depth",     "variant", "lookahead",
+                                       "backend", "residency", "status"};
     const struct run_profile *first = &a->runs[a_run], *second = &b->runs[b_run];
     json_t *settings = json_array(), *environment = json_array();
     for (int i = 0; i < COUNT_OF(keys); i++)

@@ -89,8 +89,6 @@ static const char *why_no_account(const struct run_profile *run, double dgemm_gf
                "compare with.";
     if (json_object_get(run->result, "products"))
         return "dgemm_bench solves nothing, so there is no account; it prints its own bounds.";
-    if (json_number_value(json_object_get(run->result, "paused_seconds")) > 0)
-        return "The run paused on purpose, which an account would take for lost time.";
     return dgemm_gflops > 0 ? NULL
                             : "The update made no DGEMM call, so there is no DGEMM rate to compare "
                               "with; use an N well above NB.";

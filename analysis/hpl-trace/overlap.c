@@ -1,11 +1,13 @@
 #include "analysis/hpl-trace/overlap.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* What a worker does for or against the hiding of an activity. */
 enum role { ROLE_STALLED, ROLE_BUSY, ROLE_SET_ASIDE, ROLE_COUNT };
 
 struct worker {
+    bool takes_part;
     enum side side;
     int rank;
     int in[PHASE_LIMIT]; /* Its lanes, by phase. */
@@ -318,52 +320,80 @@ static void weigh_workers(struct sweep *sweep)
     sweep->weights[SIDE_DEVICE] = run->devices > 0 ? share / run->devices : 0;
 }
 
-/* Gives each lane that takes part a walker, and returns their number. */
-static int enlist(struct sweep *sweep, const struct trace_facts *facts, const struct range *spooled,
+static void add_worker(struct sweep *sweep, struct worker *worker,
+                       const struct trace_location *first_lane)
+{
+    struct run_profile *run = sweep->run;
+    *worker = (struct worker){.takes_part = true,
+                              .side = first_lane->kind == LANE_TEAM ? SIDE_HOST : SIDE_DEVICE,
+                              .rank = first_lane->rank,
+                              .since = sweep->time};
+    if (worker->side == SIDE_DEVICE) {
+        run->ranks[worker->rank].crews[SIDE_DEVICE].count++;
+        run->total.crews[SIDE_DEVICE].count = ++run->devices;
+    }
+    take_stock(worker);
+    count_worker(sweep, worker, 1);
+}
+
+/* Gives each lane that takes part a walker, and returns their number. Workers go by first lane. */
+static int enlist(struct sweep *sweep, const struct profile *profile, const struct range *spooled,
                   struct worker *workers, struct walker *walkers)
 {
-    struct worker *devices[DEVICE_SLOTS] = {0};
+    const struct trace_location *lanes = profile->facts->locations;
     int size = 0;
-    for (int i = 0; i < facts->location_count; i++) {
-        const struct trace_location *lane = &facts->locations[i];
-        int slot = device_slot(lane);
-        bool takes_part = lane->kind == LANE_TEAM || (slot >= 0 && spooled[i].end > 0);
-        if (sweep->run->ranks[lane->rank].crews[SIDE_HOST].count == 0 || !takes_part)
+    for (int i = 0; i < profile->facts->location_count; i++) {
+        int first = profile->first_lanes[i];
+        bool takes_part = lanes[i].kind == LANE_TEAM || (first >= 0 && spooled[i].end > 0);
+        if (!takes_part || sweep->run->ranks[lanes[first].rank].crews[SIDE_HOST].count == 0)
             continue;
-        struct worker *worker = slot < 0 ? NULL : devices[slot];
-        if (!worker || worker->rank != lane->rank) {
-            worker = workers++;
-            *worker = (struct worker){.side = slot < 0 ? SIDE_HOST : SIDE_DEVICE,
-                                      .rank = lane->rank,
-                                      .since = sweep->time};
-            take_stock(worker);
-            count_worker(sweep, worker, 1);
-        }
-        if (slot >= 0)
-            devices[slot] = worker;
-        walkers[size].worker = worker;
+        if (!workers[first].takes_part)
+            add_worker(sweep, &workers[first], &lanes[first]);
+        walkers[size].worker = &workers[first];
         walkers[size++].cursor.unread = spooled[i];
     }
     return size;
 }
 
-void overlap_measure(struct run_profile *run, const struct trace_facts *facts,
+/* Nothing runs in a pause, so it has been counted as idle time with no cause. Rank 0 timed the
+ * pauses, and others may have left them earlier: what is taken off is at most what all workers were
+ * idle. */
+static void leave_out_pauses(struct run_profile *run)
+{
+    double recorded = 1e9 * json_number_value(json_object_get(run->result, "paused_seconds"));
+    double all_idle = run->charged[SIDE_HOST][LOSS_SCHEDULING] / run->threads;
+    run->paused = min64((int64_t)fmin(fmax(0, recorded), all_idle), range_length(run->solve) - 1);
+    for (int rank = 0; rank < run->rank_count; rank++) {
+        const struct crew *team = &run->ranks[rank].crews[SIDE_HOST];
+        if (team->count > 0)
+            run->paused = min64(run->paused, team->time[PHASE_IDLE] / team->count);
+    }
+    for (struct rank_profile *rank = run->ranks; rank < run->ranks + run->rank_count; rank++)
+        for (struct crew *crew = rank->crews; crew < rank->crews + SIDE_COUNT; crew++)
+            crew->time[PHASE_IDLE] -= run->paused * crew->count;
+    charge_stall(run, SIDE_HOST, LOSS_SCHEDULING, -(double)run->paused * run->threads);
+    charge_stall(run, SIDE_DEVICE, LOSS_SCHEDULING, -(double)run->paused * run->devices);
+}
+
+void overlap_measure(struct run_profile *run, const struct profile *profile,
                      const struct spool *spool, const struct range *spooled)
 {
+    size_t lanes = (size_t)profile->facts->location_count;
     struct sweep sweep = {.run = run, .spool = spool, .time = run->solve.begin};
     sweep.ranks = allocate((size_t)run->rank_count, sizeof *sweep.ranks);
     sweep.at_it = allocate((size_t)run->step_count, sizeof *sweep.at_it);
-    struct worker *workers = allocate((size_t)run->threads + run->devices, sizeof *workers);
-    struct walker *walkers = allocate((size_t)facts->location_count, sizeof *walkers);
-    struct walker **heap = allocate((size_t)facts->location_count, sizeof *heap);
+    struct worker *workers = allocate(lanes, sizeof *workers);
+    struct walker *walkers = allocate(lanes, sizeof *walkers);
+    struct walker **heap = allocate(lanes, sizeof *heap);
+    int size = enlist(&sweep, profile, spooled, workers, walkers);
     weigh_workers(&sweep);
-    int size = enlist(&sweep, facts, spooled, workers, walkers);
     for (int i = 0; i < size; i++)
         heap[i] = &walkers[i];
     walk(&sweep, heap, size);
-    for (int i = 0; i < run->threads + run->devices; i++)
+    for (size_t i = 0; i < lanes; i++)
         if (workers[i].side == SIDE_DEVICE)
             bring_up_to_date(&sweep, &workers[i]);
+    leave_out_pauses(run);
     free(heap);
     free(walkers);
     free(workers);

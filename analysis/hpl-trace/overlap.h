@@ -7,9 +7,10 @@
 #include "analysis/hpl-trace/profile.h"
 #include "analysis/hpl-trace/spool.h"
 
-/* Fills in the run's `charged` and `idle_for`, its ranks' time in the timed phases, the devices'
- * DGEMM time, and its steps' overlaps. `spooled` holds the run's stays on each location. */
-void overlap_measure(struct run_profile *run, const struct trace_facts *facts,
+/* Fills in the run's `charged`, `idle_for` and `paused`, its ranks' devices and time in the timed
+ * phases, the devices' DGEMM time, and its steps' overlaps. `spooled` holds the run's stays on each
+ * location. */
+void overlap_measure(struct run_profile *run, const struct profile *profile,
                      const struct spool *spool, const struct range *spooled);
 
 #endif

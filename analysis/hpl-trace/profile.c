@@ -6,6 +6,7 @@
 
 #include "analysis/hpl-trace/output.h"
 #include "analysis/hpl-trace/overlap.h"
+#include "analysis/hpl-trace/workers.h"
 
 struct gathering {
     struct profile *profile;
@@ -87,14 +88,19 @@ static enum side side_of(const struct trace_span *span)
 }
 
 /* A device's time comes from overlap_measure(), which sees all its queues at once. */
-static void gather_dgemm(struct run_profile *run, const struct trace_span *span)
+static void gather_dgemm(const struct profile *profile, struct run_profile *run,
+                         const struct trace_span *span)
 {
+    const struct trace_location *lanes = profile->facts->locations;
+    int first_lane = profile->first_lanes[span->location - lanes];
+    if (first_lane < 0)
+        return;
     const int64_t *shape = span->values;
     enum side side = side_of(span);
     struct dgemm_total call = {2.0 * (double)shape[ATTRIBUTE_M] * (double)shape[ATTRIBUTE_N] *
                                    (double)shape[ATTRIBUTE_K],
                                side == SIDE_HOST ? (double)(span->end - span->begin) : 0};
-    add_dgemm(&run->ranks[span->location->rank].crews[side].dgemm, call);
+    add_dgemm(&run->ranks[lanes[first_lane].rank].crews[side].dgemm, call);
     struct step_profile *step = step_of(run, span);
     if (step)
         add_dgemm(&step->dgemm[side], call);
@@ -125,8 +131,6 @@ static void gather_phase(struct gathering *gathering, struct run_profile *run,
             rank->crews[SIDE_HOST].time[span->region] += span->end - span->begin;
         return;
     }
-    if (device_slot(span->location) >= 0)
-        rank->used_devices |= (uint64_t)1 << device_slot(span->location);
 
     struct step_profile *step = step_of(run, span);
     if (step && phase_computes(span->region) && span->region != REGION_SWAP)
@@ -170,7 +174,7 @@ static void gather(void *context, const struct trace_span *span)
     if (region_kind(span->region) == KIND_PHASE)
         gather_phase(gathering, run, span);
     else if (span->region == REGION_DGEMM && updates)
-        gather_dgemm(run, span);
+        gather_dgemm(gathering->profile, run, span);
     else if (span->region == REGION_PIVOT_EXCHANGE)
         run->ranks[span->location->rank].pivot_exchange_time += span->end - span->begin;
     else if (span->region == REGION_RATIO)
@@ -199,10 +203,8 @@ static void add_up_ranks(struct run_profile *run)
 {
     run->total = (struct rank_profile){0};
     for (struct rank_profile *rank = run->ranks; rank < run->ranks + run->rank_count; rank++) {
-        if (rank->crews[SIDE_HOST].count == 0)
-            continue;
-        rank->crews[SIDE_DEVICE].count = __builtin_popcountll(rank->used_devices);
-        add_rank(&run->total, rank);
+        if (rank->crews[SIDE_HOST].count > 0)
+            add_rank(&run->total, rank);
     }
     run->threads = run->total.crews[SIDE_HOST].count;
     run->devices = run->total.crews[SIDE_DEVICE].count;
@@ -267,6 +269,7 @@ bool profile_read(struct profile *profile, const char *path, struct error *error
     if (!source_open(&profile->source, path, error))
         return false;
     const struct trace_facts *facts = profile->facts = profile->source.facts;
+    profile->first_lanes = workers_first_lanes(facts);
     list_runs(profile);
 
     struct gathering gathering = {
@@ -281,7 +284,7 @@ bool profile_read(struct profile *profile, const char *path, struct error *error
         if (run->threads == 0)
             continue;
         size_steps(run);
-        overlap_measure(run, facts, &gathering.spool,
+        overlap_measure(run, profile, &gathering.spool,
                         gathering.spooled + i * facts->location_count);
         add_up_ranks(run);
     }
@@ -297,5 +300,6 @@ void profile_free(struct profile *profile)
         free(profile->runs[i].steps);
     }
     free(profile->runs);
+    free(profile->first_lanes);
     source_close(&profile->source);
 }

@@ -65,7 +65,6 @@ struct crew {
 struct rank_profile {
     const char *host;
     struct crew crews[SIDE_COUNT];     /* No threads for a rank outside the run's grid. */
-    uint64_t used_devices;             /* A bit for each, by device_slot(). */
     int64_t pivot_exchange_time;       /* The part of the panel that is spent on other ranks. */
     int64_t counted_time[PHASE_LIMIT]; /* Of the threads with counters: helpers too. */
     int64_t counters[PHASE_LIMIT][TRACE_COUNTER_LIMIT];
@@ -78,6 +77,7 @@ struct run_profile {
     int threads,
         devices;        /* Of all ranks in the grid. No threads: the trace holds no solve of it. */
     struct range solve; /* From the first rank's start to the last rank's end. */
+    int64_t paused;     /* The part of that in which HPL_PAUSE stopped the clock. */
     int rank_count;     /* Of the trace. */
     struct rank_profile *ranks;
     struct rank_profile total;
@@ -93,6 +93,7 @@ struct profile {
     const char *path;
     struct source source;
     const struct trace_facts *facts;
+    int *first_lanes; /* As in workers.h. */
     int64_t run_count;
     struct run_profile *runs;
 };
@@ -117,20 +118,12 @@ static inline double to_seconds(int64_t nanoseconds)
 
 static inline double solve_seconds(const struct run_profile *run)
 {
-    return to_seconds(range_length(run->solve));
+    return to_seconds(range_length(run->solve) - run->paused);
 }
 
 /* Fields of the run's result; 0, "" and false where it has none. */
 int64_t result_integer(const struct run_profile *run, const char *key);
 const char *result_text(const struct run_profile *run, const char *key);
 bool result_flag(const struct run_profile *run, const char *key);
-
-/* The place of a lane's device among those of its rank; -1 for a lane without one. */
-enum { DEVICE_SLOTS = 64 };
-static inline int device_slot(const struct trace_location *location)
-{
-    return location->kind == LANE_TEAM || location->device < 0 ? -1
-                                                               : location->device % DEVICE_SLOTS;
-}
 
 #endif

@@ -125,6 +125,7 @@ static json_t *run_json(const struct profile *profile, int64_t index)
     json_put(entry, "threads", json_integer(run->threads));
     json_put(entry, "solve_begin_ns", json_integer(run->solve.begin));
     json_put(entry, "solve_seconds", json_real(solve_seconds(run)));
+    json_put(entry, "paused_seconds", json_real(to_seconds(run->paused)));
     json_put(entry, "achieved_gflops", json_measure(findings.account.achieved_gflops));
     json_put(entry, "phases", phase_seconds(run->total.crews[SIDE_HOST].time, true));
     json_put(entry, "devices", devices_json(&run->total));

@@ -39,9 +39,9 @@ def number(value: float | None, layout: str) -> str:
 
 def headline(data: Data) -> Iterator[Markup]:
     runs = [run for trace in data.traces for run in trace.runs]
-    if failed := sum(run.summary["result"]["status"] == "failed" for run in runs):
+    if failed := sum(run.failed for run in runs):
         yield tag("p", f"{failed} of {len(runs)} runs FAILED the residual check.", class_="alert")
-    sound = [r for r in runs if r.summary["traced"] and r.summary["result"]["status"] != "failed"]
+    sound = [r for r in runs if r.summary["traced"] and not r.failed]
     if not sound:
         return
     best = max(sound, key=lambda run: (not run.simulated, run.summary["result"]["gflops"]))
@@ -65,7 +65,7 @@ def result_row(run: Run) -> list[str]:
         f"{result['p']}×{result['q']}",
         *(str(result.get(key, "–")) for key in ("threads", "lookahead", "variant")),
         number(result.get("residual"), ".3g"),
-        tag("span", status, class_="alert" if result["status"] == "failed" else ""),
+        tag("span", status, class_="alert" if run.failed else ""),
     ]
 
 

@@ -30,9 +30,23 @@ class Run:
         return bool(self.summary["result"].get("simulated"))
 
     @property
+    def failed(self) -> bool:
+        return bool(self.summary["result"]["status"] == "failed")
+
+    @property
     def title(self) -> str:
         mark = "  UNOFFICIAL" if self.summary["result"].get("unofficial") else ""
-        return f"{self.summary['label']}  ({self.name}){'  SIMULATED' if self.simulated else mark}"
+        marks = ("  SIMULATED" if self.simulated else mark) + ("  FAILED" if self.failed else "")
+        return f"{self.summary['label']}  ({self.name}){marks}"
+
+    @property
+    def paused_seconds(self) -> float:
+        return float(self.summary.get("paused_seconds", 0))
+
+    @property
+    def elapsed_seconds(self) -> float:
+        """From the start of the solve to its end, on the clock of the events."""
+        return float(self.summary["solve_seconds"]) + self.paused_seconds
 
     @property
     def from_log(self) -> bool:
@@ -175,7 +189,9 @@ def choose_runs(data: Data, wanted: list[int] | None) -> None:
             f"Of {len(data.chosen)} runs, only the fastest of each trace is drawn; "
             "--run LIST chooses others."
         )
-        data.chosen = [max(runs, key=lambda r: r.summary["achieved_gflops"]) for runs in groups]
+        data.chosen = [
+            max(runs, key=lambda r: (not r.failed, r.summary["achieved_gflops"])) for runs in groups
+        ]
     if len(data.chosen) > RUN_LIMIT:
         raise Refusal(f"{len(data.chosen)} runs were chosen, and a figure holds {RUN_LIMIT}")
 

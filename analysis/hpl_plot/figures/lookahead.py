@@ -73,7 +73,8 @@ def draw_devices(axes: Axes, run: Run) -> float:
         look = {"fill": True, "color": style.colour("upload"), "label": "only copying"}
         axes.stairs(top, edges, baseline=idle, **look)
         axes.legend()
-    axes.set_title(f"each device\n{idle.sum():,.1f} {unit} idle")
+    state = "idle or paused" if run.paused_seconds else "idle"
+    axes.set_title(f"each device\n{idle.sum():,.1f} {unit} {state}")
     label_axes(axes, edges, unit)
     return float(top.max())
 

@@ -51,7 +51,7 @@ def of_trace(run: Run) -> Curves | None:
     if not sensors:
         return None
     # Nodes sample at their own moments, so each sensor's energy is read off at common ones.
-    edges = np.linspace(0, run.summary["solve_seconds"], max(map(len, sensors.values())) + 1)
+    edges = np.linspace(0, run.elapsed_seconds, max(map(len, sensors.values())) + 1)
     watts = {kind: np.zeros(len(edges) - 1) for kind in covers}
     for (kind, *_), samples in sensors.items():
         ends, periods, milliwatts = np.array(samples).T

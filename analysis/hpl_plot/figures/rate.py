@@ -38,6 +38,8 @@ def draw_run(axes: Axes, run: Run) -> float:
     axes.plot(steps, dgemm, color=style.colour("update"), linewidth=2, label="DGEMM of the step")
     if np.isnan(dgemm).all():
         axes.set_title("the DGEMM rate was not measured")
+    if run.paused_seconds:
+        axes.set_title("the achieved rates include the pauses", loc="right")
     axes.plot(steps, each, ".", color="#888888", markersize=4, label="achieved in the step")
     axes.plot(steps, so_far, color="black", label="achieved so far")
     axes.set(xlabel="step", ylabel="rate (Gflop/s)")

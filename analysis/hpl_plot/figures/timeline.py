@@ -87,7 +87,7 @@ def lanes_of(run: Run, used: set[Location]) -> dict[Location, str]:
 
 def chart_of(run: Run, steps: range | None) -> Chart:
     spans = read_spans(run)
-    window = (0.0, run.summary["solve_seconds"])
+    window = (0.0, run.elapsed_seconds)
     if steps:
         window = zoom_window(run, np.concatenate(list(spans.values())), steps)
     lanes = lanes_of(run, {location for location, _ in spans})
