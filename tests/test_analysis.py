@@ -252,6 +252,13 @@ def test_a_run_without_update_has_no_account(tmp_path):
     assert "no DGEMM" in text
 
 
+def test_dgemm_bench_is_not_judged_as_a_solve(tmp_path):
+    run("dgemm_bench", "-m", 256, "-n", 256, "-w", 64, "--trace", tmp_path / "trace")
+    summary, text = answer(tmp_path, "summary", tmp_path / "trace")
+    assert summary["runs"][0]["account"] is None and "no panels" in text
+    assert not any(word in text for word in ("lookahead", "exposed", " -N", "--nb"))
+
+
 def test_names_stay_text(tmp_path):
     host = '=cmd("a,b")'
     trace = stage_steps(tmp_path / "trace", [0, 1], host=host)

@@ -28,6 +28,9 @@ json_t *run_label(const struct run_profile *run)
         snprintf(devices, sizeof devices, ", %d %.16s device%s, %s", run->devices,
                  result_text(run, "backend"), run->devices == 1 ? "" : "s",
                  is_resident(run) ? "resident" : "streamed");
+    if (run->is_bench)
+        return json_sprintf("dgemm_bench N=%" PRId64 " NB=%" PRId64 ", %" PRId64 " thread%s%s",
+                            run->n, run->nb, threads, threads == 1 ? "" : "s", devices);
     return json_sprintf("N=%" PRId64 " NB=%" PRId64 " %" PRId64 "x%" PRId64 ", %" PRId64
                         " thread%s per rank%s, lookahead %s%s",
                         run->n, run->nb, result_integer(run, "p"), result_integer(run, "q"),
@@ -39,6 +42,8 @@ json_t *hiding_sentence(const struct run_profile *run, const struct findings *fi
 {
     if (findings->hiding == HIDING_UNKNOWN)
         return json_string("The log does not time the GPUs, so what they hid is not known.");
+    if (run->is_bench)
+        return json_string("dgemm_bench has no panels to hide.");
     double hidden = findings->panel_seconds > 0
                         ? 100 * findings->panel_hidden_seconds / findings->panel_seconds
                         : 0;
@@ -253,6 +258,13 @@ json_t *advice_list(const struct run_profile *run, const struct findings *findin
                                      "distorts every figure here. Stop other jobs, and keep ranks "
                                      "times --threads within the number of cores.",
                                      100 * on_core));
+    if (run->is_bench) {
+        json_push(
+            list,
+            json_string(
+                "To compare settings on these products, run `hpl-replay run` on this trace."));
+        return list;
+    }
     if (solve_seconds(run) < 0.1)
         json_push(list, json_string("The solve took under 0.1 s, so one disturbance can outweigh "
                                     "any setting. Tune on a larger -N."));

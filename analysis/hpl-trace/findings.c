@@ -87,7 +87,7 @@ static const char *why_no_account(const struct run_profile *run, double dgemm_gf
     if (result_flag(run, "devices_untimed"))
         return "With pipelined calls HPL-GPU does not time the GPUs, so there is no DGEMM rate to "
                "compare with.";
-    if (json_object_get(run->result, "products"))
+    if (run->is_bench)
         return "dgemm_bench solves nothing, so there is no account; it prints its own bounds.";
     return dgemm_gflops > 0 ? NULL
                             : "The update made no DGEMM call, so there is no DGEMM rate to compare "
@@ -199,7 +199,7 @@ struct findings findings_of(const struct run_profile *run)
     }
     if (result_flag(run, "devices_untimed"))
         findings.hiding = HIDING_UNKNOWN;
-    else if (strcmp(result_text(run, "lookahead"), "0") == 0)
+    else if (run->is_bench || strcmp(result_text(run, "lookahead"), "0") == 0)
         findings.hiding = HIDING_OFF;
     else if (findings.crossover == run->first_step + 1)
         findings.hiding = HIDING_NEVER;

@@ -241,7 +241,7 @@ static void size_steps(struct run_profile *run)
     /* Neither dgemm_bench nor a prediction need do HPL's flops, and both give only their rate. */
     bool is_predicted =
         result_flag(run, "simulated") && strcmp(result_text(run, "status"), "unchecked") == 0;
-    if (isnan(run->flops) && (is_predicted || json_object_get(run->result, "products")))
+    if (isnan(run->flops) && (is_predicted || run->is_bench))
         run->flops = 1e9 * number_at(run->result, "gflops") * number_at(run->result, "seconds");
     if (isnan(run->flops))
         run->flops = n * n * (2 * n / 3 + 1.5);
@@ -257,6 +257,7 @@ static void list_runs(struct profile *profile)
         run->result = json_array_get(results, (size_t)i);
         run->n = result_integer(run, "n");
         run->nb = result_integer(run, "nb");
+        run->is_bench = json_object_get(run->result, "products") != NULL;
         run->has_kernels = profile->facts->level >= LEVEL_KERNELS;
         run->rank_count = profile->facts->rank_count;
         run->ranks = allocate((size_t)run->rank_count, sizeof *run->ranks);

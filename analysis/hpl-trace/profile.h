@@ -74,6 +74,7 @@ struct run_profile {
     json_t *result; /* Its entry in the results' `runs`. */
     int64_t n, nb;
     bool has_kernels;
+    bool is_bench; /* Of dgemm_bench: products only, no solve. */
     int threads,
         devices;        /* Of all ranks in the grid. No threads: the trace holds no solve of it. */
     struct range solve; /* From the first rank's start to the last rank's end. */
