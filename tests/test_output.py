@@ -1,4 +1,4 @@
-"""Where xhpl's results go."""
+"""Where results go."""
 
 import json
 import os
@@ -53,3 +53,10 @@ def test_an_old_trace_keeps_its_results(tmp_path):
     before = [(tmp_path / name).read_text() for name in ("json", "text")]
     assert "already exists" in run(*command, cwd=tmp_path, expect=2).stderr
     assert [(tmp_path / name).read_text() for name in ("json", "text")] == before
+
+
+def test_dgemm_bench_takes_the_same_care(tmp_path):
+    command = ["dgemm_bench", "-c", "-q", "-5", "-m", 9, "-n", 9, "-w", 9, "--trace", "t", "--json"]
+    assert len(json.loads(run(*command, "/proc/self/fd/1", cwd=tmp_path).stdout)["runs"]) == 1
+    run(*command, "json", cwd=tmp_path, expect=2)
+    assert not (tmp_path / "json").exists()

@@ -10,6 +10,7 @@
 #include "base/json_file.h"
 #include "device/heat.h"
 #include "instr/archive.h"
+#include "instr/directory.h"
 #include "op/blas.h"
 
 /* The whole file is written each time, which must not outlast many short runs. */
@@ -23,10 +24,11 @@ struct bench {
     double saved_at;
 };
 
-static bool save(struct bench *bench, struct error *error)
+static bool save(struct bench *bench, bool is_final, struct error *error)
 {
     const char *path = bench->rig.settings->json_file;
-    bool saved = !*path || json_file_replace(path, bench->results, error);
+    bool saved = !*path ||
+                 (is_final ? json_file_replace : json_file_checkpoint)(path, bench->results, error);
     bench->saved_at = clock_seconds();
     return saved;
 }
@@ -107,7 +109,7 @@ static bool make_runs(struct bench *bench, struct error *error)
         make_run(bench);
         heard = heard && fflush(stdout) == 0;
         if (clock_seconds() > bench->saved_at + SECONDS_BETWEEN_SAVES)
-            saved = save(bench, error);
+            saved = save(bench, false, error);
         cool = heat_check(heat, false, error);
     } while (heard && saved && cool && bench->outcome.runs < wanted->repeats &&
              !outcome_failed(&bench->outcome));
@@ -175,7 +177,10 @@ static bool use_devices(struct bench *bench)
     struct engine_parts parts = {rig->placement, rig->devices, &rig->settings->hybrid};
     struct error error;
     bool traces = *rig->settings->trace_directory;
-    if (!told(save(bench, &error) && (!traces || open_trace(rig->settings, parts, &error)), &error))
+    bool ready = (!traces || directory_is_free(rig->settings->trace_directory, &error)) &&
+                 save(bench, false, &error) &&
+                 (!traces || open_trace(rig->settings, parts, &error));
+    if (!told(ready, &error))
         return false;
     rig->engine = engine_create(parts);
     bool done = told(use_engine(bench, &error), &error);
@@ -184,7 +189,7 @@ static bool use_devices(struct bench *bench)
         done = told(archive_close(bench->results, &error), &error) && done;
         json_put(json_object_get(bench->results, "environment"), "counters", archive_counters());
     }
-    return done && told(save(bench, &error), &error);
+    return done && told(save(bench, true, &error), &error);
 }
 
 static void advise(const struct rig *rig)
