@@ -43,7 +43,7 @@ enum option_status { OPTION_WORKS, OPTION_ALWAYS_ON, OPTION_OBSOLETE };
 enum program { PROGRAM_XHPL, PROGRAM_BENCH, PROGRAM_BOTH };
 
 /* What a run of xhpl must do for an option to have its effect. */
-enum option_need { NEED_NOTHING, NEED_DEVICES, NEED_STREAMING };
+enum option_need { NEED_NOTHING, NEED_DEVICES, NEED_HOST_PANELS, NEED_STREAMING };
 
 /* A choice is stored as its index. An array of them ends with a NULL name. */
 struct choice {

@@ -111,12 +111,13 @@ static void advise_on_controls(const struct campaign *campaign, const struct set
                                const struct world *world)
 {
     const struct run *unweighted = NULL;
-    bool streams = false, resides = false;
+    bool streams = false, resides = false, has_host_panels = false;
     for (const struct run *run = campaign->runs; run < campaign->runs + campaign->count; run++) {
         if (!unweighted && !run->shares && run->status == RUN_PLANNED && weights_differ(world, run))
             unweighted = run;
         streams |= run->why_on_host != NULL;
         resides |= run->options.resident;
+        has_host_panels |= run->options.resident && run_workload(run, 0, 0, 0).panels_on_host;
     }
     if (unweighted)
         warn("the ranks' speeds have no effect on the grid %" PRId64 "x%" PRId64
@@ -126,6 +127,9 @@ static void advise_on_controls(const struct campaign *campaign, const struct set
     if (!streams)
         advise_on_need(settings, NEED_STREAMING,
                        "no run streams its updates through devices; see --backend and --residency");
+    if (!streams && !has_host_panels)
+        advise_on_need(settings, NEED_HOST_PANELS,
+                       "no run factors its panels on the host beside a device; see --residency");
     if (!streams && !resides)
         advise_on_need(settings, NEED_DEVICES, "no run uses a device; see --backend");
     if (resides && settings->reference_swaps)
