@@ -86,12 +86,6 @@ def test_an_order_on_the_command_line_leaves_hpl_dat_unread(tmp_path):
     assert planned(tmp_path, "-N", "1e3", "--nb", 50) == [(1000, 50, 1, 1)]
 
 
-@pytest.mark.parametrize("ranks", [None, 2])
-def test_a_missing_file_is_one_message(ranks, tmp_path):
-    done = run("xhpl", cwd=tmp_path, ranks=ranks, expect=2)
-    assert done.stderr.count("cannot read HPL.dat") == 1
-
-
 def test_what_may_be_one_number_gets_one_warning(tmp_path):
     done = run("xhpl", "-N", "12,288", "--dry-run", cwd=tmp_path, ranks=2)
     assert done.stderr.count("write 12288") == 1

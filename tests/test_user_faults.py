@@ -1,6 +1,7 @@
 """What commonly goes wrong for people who run HPL, and what they get from us instead.
 
 Other files cover:
+   9  offsets beyond 32 bits: unit/test_wide.c
   11  a generator that repeats: test_norms_are_netlibs in test_solver.py, and unit/test_wide.c
   13  an unused GPU: test_the_share_is_what_was_asked_even_with_small_blocks,
       test_a_gap_in_the_share_has_its_reason and
@@ -16,7 +17,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from programs import BUILD, ROOT, run, solve
+from programs import ROOT, run, solve
 from test_cuda import PLUGIN as CUDA_PLUGIN
 from test_cuda import stand_in
 from watching import library, made_up_node, sets, solving
@@ -151,11 +152,6 @@ def test_08_an_implausible_solution_gets_a_warning(tmp_path):
     seed = min((2**63 + k * 2**19 - 1) * inverse % 2**64 for k in range(1, 9))
     done = run("xhpl", "-N", 1, "--seed", seed, cwd=tmp_path)
     assert "nearly singular" in done.stderr
-
-
-def test_09_offsets_beyond_32_bits(tmp_path):
-    """unit/test_wide.c runs each kernel on a sparse mapping with a huge leading dimension."""
-    assert "PASSED" in run(BUILD / "tests" / "test_wide", cwd=tmp_path).stderr
 
 
 def test_10_split_messages_give_the_same_answer(tmp_path):
