@@ -7,7 +7,6 @@ import re
 import shutil
 import signal
 import subprocess
-import time
 from array import array
 from collections import Counter, defaultdict
 
@@ -263,7 +262,14 @@ def test_a_table_that_cannot_be_written(tmp_path):
 )
 def test_a_signal_leaves_a_trace_and_the_finished_results(tmp_path, ranks, target, number, more):
     options = ["-N", "100,4000,4000", "--nb", "2", "--threads", "2", "--trace", "trace", *more]
-    command = [BUILD / "bin" / "xhpl", *options, "--json", "results.json"]
+    command = [
+        BUILD / "bin" / "xhpl",
+        *options,
+        "--json",
+        "results.json",
+        "--set",
+        "HPL_PROGRESS=0.1",
+    ]
     environment = {**os.environ, **MPI_ENVIRONMENT, "OMPI_MCA_odls_base_sigkill_timeout": "1"}
     with subprocess.Popen(
         ["mpirun", "-np", str(ranks), *command] if ranks else command,
@@ -276,7 +282,7 @@ def test_a_signal_leaves_a_trace_and_the_finished_results(tmp_path, ranks, targe
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert any("PASSED" in line for line in process.stdout)
-        time.sleep(0.5)
+        assert any("N=4000:" in line for line in process.stderr)
         os.kill(process.pid if target is None else rank_process(process, target), number)
         complaints = process.communicate(timeout=30)[1]
     if not ranks or target is not None:
