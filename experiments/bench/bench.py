@@ -51,16 +51,23 @@ def ratios(ours: Sequence[Timing], theirs: Sequence[Timing]) -> list[float]:
     return [a.gflops / b.gflops for a, b in zip(ours, theirs, strict=True)]
 
 
+def untimed_share(timings: Sequence[Timing]) -> float | None:
+    shares = [timing.untimed_share for timing in timings if timing.untimed_share is not None]
+    return statistics.median(shares) if shares else None
+
+
 def choose_contenders(bench: Bench, options: argparse.Namespace) -> list[Contender]:
     """The first is the DGEMM against which all are measured."""
-    contenders = [bench.library("OpenBLAS dgemm", ALONE, "6000x6000x384", "dgemm")]
+    edge = options.dgemm_edge
+    contenders = [bench.library("OpenBLAS dgemm", ALONE, f"{edge}x{edge}x384", "dgemm", edge)]
     contenders += [bench.ours(grid) for grid in options.grids]
     if options.traces:
         contenders += [
             bench.ours(options.grids[0], name, ["--trace", "trace", *more])
             for name, more in TRACE_CASES.items()
         ]
-    contenders.append(bench.library("OpenBLAS dgesv", ALONE, "huge pages", "dgesv", bench.n))
+    if not options.no_dgesv:
+        contenders.append(bench.library("OpenBLAS dgesv", ALONE, "huge pages", "dgesv", bench.n))
     if options.mkl:
         contenders.append(
             bench.library("MKL dgesv", ALONE, "huge pages", "dgesv", bench.n, options.mkl)
@@ -106,8 +113,11 @@ def summarise(
                 "share_of_dgemm": share,
                 "ours_over_it": statistics.median(lead),
                 "peak_bytes": peak,
+                "untimed_share": untimed_share(own),
             }
         )
+    for own_grid, own in ours.items():
+        print(f"Generation and verification on {own_grid}: {untimed_share(own):.1%} of the solve.")
     matrix = 8 * n * n / 1e6
     print(f"The matrix has {matrix:.0f} MB; our memory target is {1.1 * matrix + 150:.0f} MB.")
     return rows
@@ -145,6 +155,8 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--mkl", metavar="LIBRARY", help="the path of libmkl_rt.so")
     parser.add_argument("--scalapack", metavar="LIBRARY", help="such as libscalapack-openmpi.so")
+    parser.add_argument("--dgemm-edge", type=positive, default=6000, metavar="M")
+    parser.add_argument("--no-dgesv", action="store_true", help="leave OpenBLAS's solver out")
     parser.add_argument("--traces", action="store_true", help="also time the cost of tracing")
     parser.add_argument("--json", type=Path)
     options = parser.parse_args()

@@ -21,6 +21,7 @@ class BenchError(Exception):
 class Timing:
     gflops: float
     peak_bytes: int  # Of all ranks, taking each to be as large as the largest.
+    untimed_share: float | None = None  # Generation and verification, over the solve.
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,9 @@ class Bench:
                 command = [self.build / "bin" / "xhpl", "-N", self.n, "-P", grid.p, "-Q", grid.q]
                 command += ["--backend", "cpu", "--json", "results.json", *options]
                 _, peak = self.launch(command, grid, directory)
-                results = json.loads((Path(directory) / "results.json").read_text())
-            return Timing(results["runs"][0]["gflops"], peak)
+                (entry,) = json.loads((Path(directory) / "results.json").read_text())["runs"]
+            untimed = entry["generation_seconds"] + entry["verification_seconds"]
+            return Timing(entry["gflops"], peak, untimed / entry["seconds"])
 
         return Contender(name, grid, " ".join(options) or "defaults", run)
 

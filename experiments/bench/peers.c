@@ -1,6 +1,6 @@
 /* Times other libraries for the benchmark, and prints one rate in Gflops.
  *
- *     peers dgemm                      the threaded BLAS that we are built on
+ *     peers dgemm N                    the threaded BLAS that we are built on
  *     peers dgesv N [LIBRARY]          its LAPACK, or another library's, such as libmkl_rt.so
  *     mpirun peers pdgesv N NB P Q LIBRARY
  */
@@ -15,7 +15,7 @@
 #include "base/error.h"
 #include "base/number.h"
 
-enum { GEMM_EDGE = 6000, GEMM_DEPTH = 384, GEMM_REPEATS = 4, WARM_UP_ORDER = 500 };
+enum { GEMM_DEPTH = 384, GEMM_REPEATS = 4, WARM_UP_ORDER = 500 };
 
 static int number(const char *text)
 {
@@ -63,10 +63,11 @@ static double linpack_gflops(double n, double seconds)
     return (2.0 / 3.0 * n + 1.5) * n * n / seconds * 1e-9;
 }
 
-static double time_dgemm(void)
+static double time_dgemm(int n)
 {
-    const int n = GEMM_EDGE, k = GEMM_DEPTH;
-    double *a = random_values(n * k, 1), *b = random_values(n * k, 2), *c = random_values(n * n, 3);
+    const int k = GEMM_DEPTH;
+    double *a = random_values((int64_t)n * k, 1), *b = random_values((int64_t)n * k, 2);
+    double *c = random_values((int64_t)n * n, 3);
     double start = 0;
     for (int repeat = -1; repeat < GEMM_REPEATS; repeat++) {
         start = repeat == 0 ? clock_seconds() : start;
@@ -135,14 +136,14 @@ static double time_pdgesv(int n, int nb, int p, int q, const char *name)
 int main(int argc, char **argv)
 {
     double gflops;
-    if (argc == 2 && strcmp(argv[1], "dgemm") == 0)
-        gflops = time_dgemm();
+    if (argc == 3 && strcmp(argv[1], "dgemm") == 0)
+        gflops = time_dgemm(number(argv[2]));
     else if ((argc == 3 || argc == 4) && strcmp(argv[1], "dgesv") == 0)
         gflops = time_dgesv(number(argv[2]), argv[3]);
     else if (argc == 7 && strcmp(argv[1], "pdgesv") == 0)
         gflops = time_pdgesv(number(argv[2]), number(argv[3]), number(argv[4]), number(argv[5]),
                              argv[6]);
     else
-        fatal("usage: peers dgemm | dgesv N [LIBRARY] | pdgesv N NB P Q LIBRARY");
+        fatal("usage: peers dgemm N | dgesv N [LIBRARY] | pdgesv N NB P Q LIBRARY");
     return gflops > 0 && printf("%.4f\n", gflops) < 0 ? EXIT_CANNOT : EXIT_PASSED;
 }

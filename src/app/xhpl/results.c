@@ -104,6 +104,8 @@ static void put_controls(json_t *entry, const struct run *run, const struct worl
     json_put(entry, "unofficial", remarks_unofficial(run, world));
     json_put(entry, "notes", remarks_notes(run, world));
     extent_describe(run, entry);
+    put_measure(entry, "generation_seconds", run_is_solved(run), run->generation_seconds);
+    put_measure(entry, "verification_seconds", run->checked, run->verification_seconds);
     put_measure(entry, "unix_start", run_is_solved(run), run->started);
     put_measure(entry, "unix_end", run_is_solved(run), run->ended);
     if (run->settings->timing.pause > 0)

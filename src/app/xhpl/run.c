@@ -9,6 +9,8 @@
 #include "app/xhpl/stopwatch.h"
 #include "app/xhpl/watch.h"
 #include "app/xhpl/world.h"
+#include "base/clock.h"
+#include "comm/calls.h"
 #include "comm/mpi_check.h"
 #include "instr/trace.h"
 
@@ -44,18 +46,29 @@ static struct offload_report offload_since(struct offload_report all, struct off
     return all;
 }
 
+static double longest_since(double start, const struct grid *grid)
+{
+    double seconds = clock_seconds() - start;
+    calls_allreduce(&seconds, 1, MPI_MAX, grid->all);
+    return seconds;
+}
+
 static void generate_and_solve(struct run *run, struct lu *lu, const struct layout *layout,
                                const struct grid *grid, struct engine *engine)
 {
     const struct settings *settings = run->settings;
     uint64_t seed = (uint64_t)settings->seed;
+    double start = clock_seconds();
     generate_matrix(engine, layout, seed, lu_matrix(lu), REGION_GENERATE);
+    run->generation_seconds = longest_since(start, grid);
     stopwatch_solve(run, lu, layout, grid, engine);
     run->status = RUN_UNCHECKED;
     run->checked = run_is_to_be_checked(run);
     if (run->checked) {
+        start = clock_seconds();
         generate_matrix(engine, layout, seed, lu_matrix(lu), REGION_VERIFY);
         run->residual = residual_compute(engine, layout, grid, lu_matrix(lu), lu_solution(lu));
+        run->verification_seconds = longest_since(start, grid);
         run->status =
             residual_passes(&run->residual, settings->threshold) ? RUN_PASSED : RUN_FAILED;
     }

@@ -29,6 +29,7 @@ struct run {
     enum run_status status;
     char *reason; /* Why it is skipped. */
     double seconds, paused_seconds;
+    double generation_seconds, verification_seconds;
     double started, ended; /* Unix times. */
     bool checked;
     struct residual residual;
