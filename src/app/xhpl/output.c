@@ -3,12 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/json_file.h"
-
-/* Each rewrite of the JSON takes longer. Past so many runs, they get a tenth of the time at most.
- */
-enum { ALWAYS_SAVED_RUNS = 100, REST_PER_SAVE = 9 };
 
 bool output_open(struct outputs *output, const struct settings *settings, bool dry_run,
                  json_t *results, struct error *error)
@@ -57,13 +52,7 @@ static void save_json(struct outputs *output, bool is_final)
 void output_flush(struct outputs *output)
 {
     flush_text(output);
-    double start = clock_seconds();
-    if (json_array_size(json_object_get(output->results, "runs")) > ALWAYS_SAVED_RUNS &&
-        start < output->next_save)
-        return;
     save_json(output, false);
-    double end = clock_seconds();
-    output->next_save = end + REST_PER_SAVE * (end - start);
 }
 
 void output_finish(struct outputs *output)

@@ -13,7 +13,6 @@ struct outputs {
     FILE *text;
     const char *text_name, *json_file;
     json_t *results;
-    double next_save; /* By clock_seconds(). */
     bool text_failed, json_failed;
 };
 
