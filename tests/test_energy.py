@@ -102,6 +102,15 @@ def test_a_node_counts_once_and_its_parts_do_not_overlap(tmp_path, node):
     run("hpl-trace", "summary", trace)
 
 
+def test_pauses_count_toward_the_energy_and_leave_no_efficiency(tmp_path, node):
+    (entry,) = solve(tmp_path, "-N", 200, "--set", "HPL_PAUSE=0.1", env=node)["runs"]
+    energy = entry["energy"]
+    assert energy["joules"] == pytest.approx(
+        energy["watts"] * (entry["seconds"] + entry["paused_seconds"])
+    )
+    assert energy["gflops_per_watt"] is None
+
+
 def test_what_cannot_be_read_is_missing(tmp_path, node):
     (tmp_path / "intel-rapl:1" / "energy_uj").unlink()
     energy = solve_for(0.05, tmp_path, env={**node, "OLD_GPU": "1"})["energy"]

@@ -58,10 +58,13 @@ json_t *energy_describe(const struct measurement *measurements, int ranks,
 
     /* The power of idle GPUs says nothing of a run on the processors, nor the other way round. */
     enum sensor_kind worker = number_in(entry, "device_share") > 0 ? SENSOR_GPU : SENSOR_CPU;
-    double efficiency =
-        json_object_get(missing, names[worker]) ? NAN : number_in(entry, "gflops") / watts;
+    /* The mean power takes in any pauses, which the rate leaves out. */
+    double paused = number_in(entry, "paused_seconds");
+    bool has_efficiency = !json_object_get(missing, names[worker]) && paused == 0;
+    double efficiency = has_efficiency ? number_in(entry, "gflops") / watts : NAN;
     return json_checked(json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "joules",
-                                  json_measure(watts * number_in(entry, "seconds")), "watts",
-                                  json_measure(watts), "gflops_per_watt", json_measure(efficiency),
-                                  "covers", covers, "missing", missing, "sensors", sensors));
+                                  json_measure(watts * (number_in(entry, "seconds") + paused)),
+                                  "watts", json_measure(watts), "gflops_per_watt",
+                                  json_measure(efficiency), "covers", covers, "missing", missing,
+                                  "sensors", sensors));
 }
