@@ -15,7 +15,8 @@ struct vitals {
     _Atomic int64_t beats; /* Counts up while it finishes work or messages. */
     _Atomic int64_t step;
     atomic_int rank, process, activity, phase;
-    atomic_int peer; /* The rank that it waits for; -1 for several. */
+    atomic_int peer;       /* The rank that it waits for; -1 for several. */
+    atomic_int stopped_by; /* A signal, or zero. */
 };
 
 /* What one rank has seen of its node so far. Times are in seconds. */

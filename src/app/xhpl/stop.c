@@ -80,6 +80,11 @@ void stop_watch(void (*save)(void *context, int signal_number), void *context)
     must_succeed(pthread_once(&once, start_watching), "pthread_once");
 }
 
+int stop_signal(void)
+{
+    return caught;
+}
+
 void stop_hold(void)
 {
     mutex_lock(&mutex);

@@ -11,4 +11,7 @@ void stop_watch(void (*save)(void *context, int signal_number), void *context);
 void stop_hold(void);
 void stop_release(void);
 
+/* The signal that is ending the process, or zero. */
+int stop_signal(void);
+
 #endif

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -11,6 +12,7 @@
 #include "app/xhpl/frequency.h"
 #include "app/xhpl/progress.h"
 #include "app/xhpl/stall.h"
+#include "app/xhpl/stop.h"
 #include "base/clock.h"
 #include "base/thread.h"
 #include "comm/mpi_check.h"
@@ -105,6 +107,17 @@ static bool nap(struct watch *watch)
     return sem_clockwait(&watch->stopping, CLOCK_MONOTONIC, &deadline) != 0;
 }
 
+/* MPICH's launcher kills the other ranks outright once one has left, so they must stop with it. */
+static void share_signal(const struct watch *watch)
+{
+    watch->own->stopped_by = stop_signal();
+    for (int i = 0; i < watch->stalls.count && !stop_signal(); i++) {
+        int number = watch->stalls.node[i].stopped_by;
+        if (number != 0)
+            must_succeed(raise(number) ? errno : 0, "raise");
+    }
+}
+
 static void serve(void *context, int index)
 {
     (void)index;
@@ -112,6 +125,7 @@ static void serve(void *context, int index)
     placement_bind(&watch->world->placement, ANY_THREAD);
     while (nap(watch)) {
         watch->own->ticks++;
+        share_signal(watch);
         mutex_lock(&watch->mutex);
         if (watch->run)
             follow_run(watch);

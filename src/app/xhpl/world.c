@@ -17,6 +17,7 @@
 
 static void abort_all(int exit_code)
 {
+    clock_sleep(0.2); /* MPICH's launcher drops what it has not yet read of stderr. */
     (void)MPI_Abort(MPI_COMM_WORLD, exit_code); /* If it returns, the caller exits. */
 }
 
