@@ -320,7 +320,7 @@ const struct option_row option_table[] = {
     {"HPL_SIDE_QUEUE", NULL, "auto",
      "run single calls on a device beside the update; auto does with the matrix on the device",
      SWITCH(hybrid.side_queue), ENGINE, ASIDE},
-    {"HPL_SIDE_DTRSM", NULL, "no", "the side queue takes DTRSM too",
+    {"HPL_SIDE_DTRSM", NULL, "no", "the side queue takes DTRSM too, as it always does while HPL_SIDE_QUEUE is auto",
      SWITCH(hybrid.side_dtrsm), PER_RANK, ASIDE},
     {"HPL_SIDE_ON_INACTIVE", NULL, "no", "the side queue uses the devices that take no tiles",
      SWITCH(hybrid.side_on_inactive), ENGINE, ASIDE},

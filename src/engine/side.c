@@ -15,17 +15,12 @@ struct side {
     int64_t calls;
 };
 
-static bool has_thresholds(const struct hybrid_settings *settings)
-{
-    return settings->side_panel_dgemm || settings->side_panel_dtrsm ||
-           settings->side_update_dtrsm || settings->side_first_panel;
-}
-
 int64_t side_cells(const struct hybrid_settings *settings, const struct workload *workload,
                    int64_t available)
 {
-    bool wanted = settings->side_queue == AUTOMATIC ? workload->resident || has_thresholds(settings)
-                                                    : settings->side_queue;
+    bool wanted = settings->side_queue == AUTOMATIC
+                      ? workload->resident || hybrid_has_side_thresholds(settings)
+                      : settings->side_queue;
     if (!wanted || (workload->resident && !workload->panels_on_host))
         return 0;
     int64_t depth = round_up(workload->depth, PITCH);
@@ -88,7 +83,7 @@ bool side_takes(const struct hybrid_settings *settings, bool resident, const str
     if (use == SIDE_UPDATE)
         threshold = op->c.rows >= settings->side_dtrsm_least_nb ? settings->side_update_dtrsm : 0;
     else if ((use == SIDE_FIRST_PANEL && settings->side_first_panel) ||
-             (resident && !has_thresholds(settings)))
+             (resident && !hybrid_has_side_thresholds(settings)))
         threshold = INT64_MAX;
     int64_t least =
         product ? or_else(settings->side_dgemm_least, resident ? LEAST : STREAMING_DGEMM_LEAST)

@@ -193,3 +193,9 @@ bool hybrid_shares_with_host(const struct hybrid_settings *settings)
         shares |= settings->ratio.values[i] < 1;
     return shares;
 }
+
+bool hybrid_has_side_thresholds(const struct hybrid_settings *settings)
+{
+    return settings->side_panel_dgemm || settings->side_panel_dtrsm ||
+           settings->side_update_dtrsm || settings->side_first_panel;
+}

@@ -41,4 +41,7 @@ int64_t split_tiles_to_steal(const struct split_plan *plan, int64_t unstarted, d
 /* Whether the settings give the host a fixed part of the update. */
 bool hybrid_shares_with_host(const struct hybrid_settings *settings);
 
+/* Whether they name any calls for the side queue. */
+bool hybrid_has_side_thresholds(const struct hybrid_settings *settings);
+
 #endif

@@ -10,6 +10,7 @@
 #include "app/xhpl/weights.h"
 #include "app/xhpl/wish.h"
 #include "base/options.h"
+#include "engine/split.h"
 
 /* Makes the choices that depend on where the matrix lives, and checks that the run then fits. */
 static bool settle_run(struct run *run, const struct wish *wish, bool resident,
@@ -158,9 +159,7 @@ void campaign_advise(const struct campaign *campaign, const struct settings *set
         warn("the lookahead mode has no effect at depth 0");
     if (list_has(&settings->depth, 1, INT64_MAX) && list_has(&settings->lookahead, 0, 0))
         warn("the depth has no effect in lookahead mode 0");
-    const struct hybrid_settings *hybrid = &settings->hybrid;
-    if (hybrid->side_queue == 1 && !hybrid->side_panel_dgemm && !hybrid->side_panel_dtrsm &&
-        !hybrid->side_update_dtrsm && !hybrid->side_first_panel)
+    if (settings->hybrid.side_queue == 1 && !hybrid_has_side_thresholds(&settings->hybrid))
         warn("-Oa has no effect on a streamed matrix without a threshold such as "
              "HPL_CALDGEMM_ASYNC_FACT_DGEMM");
     advise_on_controls(campaign, settings, world);
