@@ -211,7 +211,7 @@ static void events_are_reused(void **state)
 {
     struct bench *bench = *state;
     const int64_t objects = tally.objects;
-    for (int call = 0; call < 100; call++)
+    for (int call = 0; call < 100; call++, now += SECOND / 3)
         finish(bench, submit(bench, call % QUEUE_COUNT, small_copy(bench)));
     assert_int_equal(tally.objects, objects);
 }

@@ -236,6 +236,9 @@ cudaError_t cudaEventElapsedTime(float *ms, cudaEvent_t start, cudaEvent_t end)
         return refuse(cudaErrorInvalidResourceHandle, "these events have no times to compare");
     if (!has_passed(start->mark) || !has_passed(end->mark))
         return refuse(cudaErrorNotReady, "an event is timed before it has happened");
+    if (end->time < start->time)
+        return refuse(cudaErrorInvalidValue,
+                      "no time is documented from an event to an earlier one");
     *ms = (float)((double)(end->time - start->time) * 1e-6);
     return cudaSuccess;
 }

@@ -32,13 +32,16 @@ struct solver {
 /* The backend's event. */
 struct stopwatch {
     cudaEvent_t begin, end;
-    int64_t submitted; /* On the host's clock. */
+    int64_t submitted;        /* On the host's clock. */
+    int64_t ended;            /* On the card's, once it has been read. */
+    struct stopwatch *anchor; /* One that had ended before this was submitted. */
+    int holders;              /* Its call, the timeline, and the calls that it is the anchor of. */
     struct stopwatch *next;
 };
 
 struct timeline {
-    cudaEvent_t anchor;  /* A finished event, */
-    int64_t anchor_time; /* and when it happened on the host's clock. */
+    struct stopwatch *anchor; /* For the calls to come. */
+    int64_t offset;           /* The host's clock less the card's. */
     struct stopwatch *spare;
 };
 

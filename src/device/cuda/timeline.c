@@ -1,7 +1,10 @@
 /* A pool of events, and their times on the host's clock.
  *
  * CUDA gives only the milliseconds between two events, as a float, which after an hour has steps of
- * a quarter of a millisecond. So times are measured from an anchor that moves along with the calls.
+ * a quarter of a millisecond. Nor does it promise a negative time, and queues are read in any
+ * order. So each call is measured from an anchor: a recent call that had ended when it was
+ * submitted.
+ *
  * The two clocks also drift apart. Rather than stop the device to compare them, we use that no call
  * begins before it is submitted or ends after it is read. */
 #include <math.h>
@@ -12,9 +15,25 @@
 
 enum { ANCHOR_REACH = 1000000000 }; /* Nanoseconds. Within it, a float's steps are 61 or fewer. */
 
+static struct stopwatch *hold(struct stopwatch *watch)
+{
+    if (watch)
+        watch->holders++;
+    return watch;
+}
+
+static void let_go(struct timeline *timeline, struct stopwatch *watch)
+{
+    if (watch && --watch->holders == 0) {
+        watch->next = timeline->spare;
+        timeline->spare = watch;
+    }
+}
+
 bool timeline_close(struct timeline *timeline, struct error *error)
 {
-    bool fine = !timeline->anchor || CUDA(cudaEventDestroy, timeline->anchor);
+    bool fine = true;
+    let_go(timeline, timeline->anchor);
     while (timeline->spare) {
         struct stopwatch *watch = timeline->spare;
         timeline->spare = watch->next;
@@ -27,8 +46,8 @@ bool timeline_close(struct timeline *timeline, struct error *error)
 
 void timeline_give_back(struct timeline *timeline, struct stopwatch *watch)
 {
-    watch->next = timeline->spare;
-    timeline->spare = watch;
+    let_go(timeline, watch->anchor);
+    let_go(timeline, watch);
 }
 
 /* Recording an event anew does not disturb the waits that are already queued for it. */
@@ -40,6 +59,8 @@ struct stopwatch *timeline_take(struct timeline *timeline, struct error *error)
         return NULL;
     }
     timeline->spare = watch->next;
+    watch->holders = 1;
+    watch->anchor = hold(timeline->anchor);
     if ((!watch->begin && !CUDA(cudaEventCreateWithFlags, &watch->begin, cudaEventDefault)) ||
         (!watch->end && !CUDA(cudaEventCreateWithFlags, &watch->end, cudaEventDefault))) {
         timeline_give_back(timeline, watch);
@@ -49,44 +70,43 @@ struct stopwatch *timeline_take(struct timeline *timeline, struct error *error)
     return watch;
 }
 
-/* The event may be older than the anchor, since queues are read in any order. */
-static bool time_of(const struct timeline *timeline, cudaEvent_t event, int64_t *time,
-                    struct error *error)
+static bool add_elapsed(int64_t *time, cudaEvent_t earlier, cudaEvent_t later, struct error *error)
 {
     float milliseconds = 0;
-    if (!CUDA(cudaEventElapsedTime, &milliseconds, timeline->anchor, event))
+    if (!CUDA(cudaEventElapsedTime, &milliseconds, earlier, later))
         return false;
-    *time = timeline->anchor_time + llround((double)milliseconds * 1e6);
+    *time += llround((double)milliseconds * 1e6);
     return true;
 }
 
 bool timeline_read(struct timeline *timeline, struct stopwatch *watch, struct range *nanoseconds,
                    struct error *error)
 {
-    int64_t begin, end;
-    if (!time_of(timeline, watch->begin, &begin, error))
+    int64_t begin = watch->anchor->ended;
+    if (!add_elapsed(&begin, watch->anchor->end, watch->begin, error))
         return false;
-    if (llabs(begin - timeline->anchor_time) > ANCHOR_REACH) {
-        cudaEvent_t old = timeline->anchor;
-        timeline->anchor = watch->begin;
-        timeline->anchor_time = begin;
-        watch->begin = old;
+    watch->ended = begin;
+    if (!add_elapsed(&watch->ended, watch->begin, watch->end, error))
+        return false;
+    if (watch->ended - timeline->anchor->ended > ANCHOR_REACH) {
+        let_go(timeline, timeline->anchor);
+        timeline->anchor = hold(watch);
     }
-    if (!time_of(timeline, watch->end, &end, error))
-        return false;
-    const int64_t shift = min64(max64(0, watch->submitted - begin), clock_nanoseconds() - end);
-    timeline->anchor_time += shift;
-    *nanoseconds = (struct range){max64(begin + shift, watch->submitted), end + shift};
+    timeline->offset = min64(max64(timeline->offset, watch->submitted - begin),
+                             clock_nanoseconds() - watch->ended);
+    *nanoseconds = (struct range){max64(begin + timeline->offset, watch->submitted),
+                                  watch->ended + timeline->offset};
     return true;
 }
 
-/* The anchor starts out too early, and a few empty calls bring it within a launch's delay. */
+/* The card's clock counts from the first anchor. The offset starts out too small, and a few empty
+ * calls bring it within a launch's delay. */
 bool timeline_open(struct timeline *timeline, cudaStream_t stream, struct error *error)
 {
     enum { ROUNDS = 8 };
-    timeline->anchor_time = clock_nanoseconds();
-    bool fine = CUDA(cudaEventCreateWithFlags, &timeline->anchor, cudaEventDefault) &&
-                CUDA(cudaEventRecord, timeline->anchor, stream);
+    timeline->offset = clock_nanoseconds();
+    timeline->anchor = timeline_take(timeline, error);
+    bool fine = timeline->anchor && CUDA(cudaEventRecord, timeline->anchor->end, stream);
     for (int round = 0; fine && round < ROUNDS; round++) {
         struct stopwatch *watch = timeline_take(timeline, error);
         struct range times;
