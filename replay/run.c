@@ -117,7 +117,7 @@ static bool begin_pass(struct replay *replay, struct runner *runner, struct erro
         stay_on_this_core();
     runner->counters = replay->counters.is_running ? &replay->counters : NULL;
     replay->runner = runner;
-    replay->is_simulated |= runner->devices.backend == BACKEND_SIM;
+    replay->is_simulated |= runner->devices.simulated;
     if (!replay->has_workspace &&
         !workspace_open(&replay->workspace, &replay->groups, runner_operand_limit(runner), error))
         return false;

@@ -1,12 +1,11 @@
 """The CUDA plugin: through the stand-in of tests/cuda_stand_in, and on a GPU where there is one."""
 
 import ctypes
-import os
+import json
 import shutil
-import subprocess
 
 import pytest
-from programs import BUILD
+from programs import BUILD, run, solve
 
 PLUGIN = BUILD / "lib" / "hplscope" / "libhplscope-cuda.so"
 STAND_IN = BUILD / "tests" / "cuda-stand-in"
@@ -24,16 +23,8 @@ def gpu_count():
     return count.value if works else 0
 
 
-def execute(*command, env=None, expect=0):
-    done = subprocess.run(
-        command, env={**os.environ, **(env or {})}, capture_output=True, text=True, timeout=300
-    )
-    assert done.returncode == expect, done.stdout[-3000:] + done.stderr[-3000:]
-    return done
-
-
 def contract(*arguments, **how):
-    return execute(BUILD / "tests" / "device_contract", "cuda", *arguments, **how)
+    return run(BUILD / "tests" / "device_contract", "cuda", *arguments, **how)
 
 
 def stand_in(**settings):
@@ -57,7 +48,18 @@ def test_contract_through_the_stand_in(device, settings):
 
 
 def test_clocks_workspaces_and_the_stand_in_itself():
-    assert "PASSED" in execute(STAND_IN / "checks").stderr
+    assert "PASSED" in run(STAND_IN / "checks").stderr
+
+
+def test_every_program_marks_the_stand_in_as_simulated(tmp_path):
+    how = {"env": stand_in(devices=1, megabytes=32)}
+    (result,) = solve(tmp_path, "-N", 200, **how)["runs"]
+    assert (result["backend"], result["simulated"]) == ("cuda", True)
+    solve(tmp_path, "-N", 200, "--backend", "cpu", "--trace", "on-host")
+    for command in ("dgemm_bench -m 99 -n 99 -w 9", "hpl-replay run on-host --backend cuda"):
+        done = run(*command.split(), "--json", "out.json", cwd=tmp_path, **how)
+        assert "SIMULATED" in done.stdout
+        assert json.loads((tmp_path / "out.json").read_text())["simulated"]
 
 
 def test_a_fault_in_mid_run_ends_the_program_with_its_cause():
@@ -93,7 +95,7 @@ def test_the_real_plugin_loads_and_says_why_it_has_no_devices(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("cuobjdump"), reason="cuobjdump is not on the PATH")
 def test_the_plugin_holds_code_for_ampere_and_hopper():
-    listing = execute("cuobjdump", "--list-elf", "--list-ptx", PLUGIN).stdout
+    listing = run(shutil.which("cuobjdump"), "--list-elf", "--list-ptx", PLUGIN).stdout
     for ending in ("sm_80.cubin", "sm_90.cubin", "sm_90.ptx"):
         assert ending in listing
 

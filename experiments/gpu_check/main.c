@@ -127,7 +127,7 @@ static void find_device(struct session *session)
     if (!backend || backend->count(&settings.backends, &error) == 0 ||
         !backend->describe(&settings.backends, 0, &facts, &error))
         fatal("the %s backend cannot be used: %s", session->backend, error.text);
-    session->simulated = backend == &simulated_backend || strstr(facts.name, "stand-in");
+    session->simulated = facts.is_simulated;
     session->results = json_checked(json_pack(
         "{s:i, s:s, s:s, s:s, s:b, s:[]}", "format_version", 1, "program", "gpu-check", "backend",
         session->backend, "device", facts.name, "simulated", session->simulated, "parts"));

@@ -11,7 +11,7 @@
 #include "base/settings.h"
 #include "op/op.h"
 
-enum { BACKEND_INTERFACE_VERSION = 1 };
+enum { BACKEND_INTERFACE_VERSION = 2 };
 
 /* Each queue runs in order and takes every kind of call; the names say what the engine uses them
  * for. Nothing orders two queues but the events that a submission waits for. */
@@ -31,6 +31,7 @@ struct device_facts {
     int64_t free_bytes;    /* What allocate() can still get, after the backend's own needs. */
     int64_t largest_bytes; /* The most that one allocation can have. */
     bool is_gpu;
+    bool is_simulated;  /* Its rates are not those of any hardware. */
     bool has_addresses; /* A memory handle is an address, which a device-aware MPI can use. */
 };
 

@@ -99,6 +99,7 @@ static bool open_backend(struct devices *devices, const struct settings *setting
             return false;
         }
     }
+    devices->simulated = device_facts(devices->list[0])->is_simulated;
     devices->lacking = candidates->lacking;
     trace_set_mirror(devices->functions->enter_range, devices->functions->leave_range);
     return true;

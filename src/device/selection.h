@@ -10,8 +10,9 @@ enum { DEVICE_LIMIT = 16 };
 struct devices {
     enum backend backend; /* Never BACKEND_AUTO; BACKEND_CPU exactly if there are none. */
     const struct device_backend *functions;
-    bool missed; /* The settings ask for a share or a list of devices, and there are none. */
-    int lacking; /* How many that a file lists are not on this node. */
+    bool simulated; /* Their rates are not those of any hardware. */
+    bool missed;    /* The settings ask for a share or a list of devices, and there are none. */
+    int lacking;    /* How many that a file lists are not on this node. */
     int count;
     struct device *list[DEVICE_LIMIT];
 };

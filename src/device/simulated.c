@@ -169,7 +169,8 @@ static bool describe(const struct backend_settings *settings, int index, struct 
     if (index < 0 || index >= settings->sim_devices)
         return fail(error, "there is no simulated device %d: HPL_SIM_DEVICES is %" PRId64, index,
                     settings->sim_devices);
-    *facts = (struct device_facts){.name = "simulated device", .has_addresses = true};
+    *facts = (struct device_facts){
+        .name = "simulated device", .is_simulated = true, .has_addresses = true};
     return true;
 }
 

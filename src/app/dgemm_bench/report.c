@@ -25,7 +25,7 @@ const char *outcome_status(const struct outcome *outcome)
 
 static const char *simulation_mark(const struct rig *rig)
 {
-    return rig->devices->backend == BACKEND_SIM ? " (SIMULATED)" : "";
+    return rig->devices->simulated ? " (SIMULATED)" : "";
 }
 
 static void print_settings(const struct settings *settings)

@@ -9,7 +9,7 @@ enum { RESULTS_FORMAT_VERSION = 1 };
 
 static json_t *is_simulated(const struct rig *rig)
 {
-    return json_boolean(rig->devices->backend == BACKEND_SIM);
+    return json_boolean(rig->devices->simulated);
 }
 
 json_t *results_create(const struct rig *rig)

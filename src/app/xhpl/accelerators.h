@@ -8,6 +8,7 @@
 
 struct device_share {
     enum backend backend;
+    bool simulated;
     int count;
     int indices[DEVICE_LIMIT];
     char pci_addresses[DEVICE_LIMIT][16];

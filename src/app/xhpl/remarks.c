@@ -33,7 +33,7 @@ json_t *remarks_unofficial(const struct run *run, const struct world *world)
         json_push(list, json_sprintf("each panel is held back as if it crossed a link of %" PRId64
                                      " MB/s",
                                      run->options.emulated_megabytes));
-    if (residency_backend(world, run) == BACKEND_SIM)
+    if (residency_is_simulated(world, run))
         json_push(list,
                   json_string("the devices are SIMULATED; the rate is not that of any hardware"));
     return list;

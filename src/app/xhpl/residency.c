@@ -13,6 +13,14 @@ enum backend residency_backend(const struct world *world, const struct run *run)
     return backend;
 }
 
+bool residency_is_simulated(const struct world *world, const struct run *run)
+{
+    for (int rank = 0; rank < ranks_of(world, run); rank++)
+        if (world->ranks[rank].devices.simulated)
+            return true;
+    return false;
+}
+
 const char *residency_obstacle(const struct world *world, const struct run *run)
 {
     for (int rank = 0; rank < ranks_of(world, run); rank++) {

@@ -14,6 +14,9 @@ static inline bool residency_has_devices(const struct world *world, const struct
     return residency_backend(world, run) != BACKEND_CPU;
 }
 
+/* Whether any of the run's devices is no real hardware. */
+bool residency_is_simulated(const struct world *world, const struct run *run);
+
 /* Why the matrix of a run with devices cannot live on them, whatever its size; NULL if it can. */
 const char *residency_obstacle(const struct world *world, const struct run *run);
 

@@ -86,7 +86,7 @@ static void put_devices(json_t *entry, const struct run *run, const struct world
                                                                       : offload_gap_reason(offload);
     json_put(entry, "backend", json_string(options_choice_name("HPL_BACKEND", backend)));
     put_measure(entry, "device_share", run_is_solved(run), run_device_share(run));
-    json_put(entry, "simulated", json_boolean(backend == BACKEND_SIM));
+    json_put(entry, "simulated", json_boolean(residency_is_simulated(world, run)));
     json_put(entry, "residency", json_string(run->options.resident ? "device" : "host"));
     if (run->why_on_host)
         json_put(entry, "residency_reason", json_string(run->why_on_host));

@@ -2,6 +2,7 @@
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "device/cuda/card.h"
 
@@ -36,7 +37,9 @@ static bool describe_card(const struct backend_settings *settings, int index,
     struct cudaDeviceProp properties;
     if (!CUDA(cudaGetDeviceProperties, &properties, index))
         return false;
-    *facts = (struct device_facts){.is_gpu = true, .has_addresses = true};
+    /* The tests link this code against a stand-in for NVIDIA's libraries. */
+    const bool stand_in = strcmp(properties.name, "CUDA stand-in") == 0;
+    *facts = (struct device_facts){.is_gpu = true, .is_simulated = stand_in, .has_addresses = true};
     snprintf(facts->name, sizeof facts->name, "%.*s", (int)sizeof facts->name - 1, properties.name);
     snprintf(facts->pci_address, sizeof facts->pci_address, "%04x:%02x:%02x.0",
              (unsigned)properties.pciDomainID & 0xfffff, (unsigned)properties.pciBusID & 0xff,
