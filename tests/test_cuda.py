@@ -78,6 +78,11 @@ def test_a_device_that_does_not_exist_is_refused():
     assert "no such device" in contract("2", env=stand_in(), expect=2).stderr
 
 
+@pytest.mark.parametrize(("devices", "message"), [("2", "no device 2"), ("1,1", "listed twice")])
+def test_a_wrong_list_of_gpus_does_not_send_the_run_to_the_cpu(devices, message):
+    assert message in run("xhpl", "-N", 99, "--devices", devices, env=stand_in(), expect=2).stderr
+
+
 def test_cublas_is_not_loaded_without_a_gpu():
     done = contract(env={"CUDA_VISIBLE_DEVICES": "", "LD_DEBUG": "files"}, expect=2)
     assert "libcuda.so.1" in done.stderr

@@ -57,14 +57,22 @@ static struct list wanted_devices(const struct settings *settings, int present)
     return kept;
 }
 
-static bool list_candidates(struct candidates *candidates, const struct device_backend *functions,
-                            const struct settings *settings, bool gpus_only, struct error *error)
+/* How many devices the backend offers. One that has GPUs lists them first. */
+static int count_offered(const struct device_backend *functions, const struct settings *settings,
+                         struct error *error)
 {
+    struct device_facts first;
     int present = functions->count(&settings->backends, error);
+    if (present == 0 || settings->backend != BACKEND_AUTO || settings->backends.opencl_cpus)
+        return present;
+    return functions->describe(&settings->backends, 0, &first, error) && first.is_gpu ? present : 0;
+}
+
+static bool list_candidates(struct candidates *candidates, const struct device_backend *functions,
+                            const struct settings *settings, int present, struct error *error)
+{
     const struct list wanted = wanted_devices(settings, present), *listed = &wanted;
     candidates->lacking = settings->devices.count - wanted.count;
-    if (present == 0)
-        return false;
     for (int i = 0; i < (listed->count ? listed->count : min64(present, LIST_LIMIT)); i++) {
         int index = listed->count ? (int)listed->values[i] : i;
         struct device_facts facts = {0};
@@ -75,12 +83,10 @@ static bool list_candidates(struct candidates *candidates, const struct device_b
                 return fail(error, "device %d is listed twice; name each once", index);
         if (!functions->describe(&settings->backends, index, &facts, error))
             return false;
-        if (gpus_only && !facts.is_gpu)
-            continue;
         candidates->near[candidates->count] = cpu_mask_near_pci_device(facts.pci_address);
         candidates->indices[candidates->count++] = index;
     }
-    return candidates->count > 0 || fail(error, "it has no GPU");
+    return true;
 }
 
 static bool open_backend(struct devices *devices, const struct settings *settings,
@@ -124,12 +130,12 @@ bool devices_open(struct devices *devices, const struct settings *settings,
         const char *name = options_choice_name("HPL_BACKEND", backend);
         struct candidates candidates = {0};
         *devices = (struct devices){.backend = backend, .functions = backend_load(name, error)};
-        bool found = devices->functions &&
-                     list_candidates(&candidates, devices->functions, settings,
-                                     automatic && !settings->backends.opencl_cpus, error);
-        if (found && open_backend(devices, settings, &candidates, neighbours, error))
+        int present = devices->functions ? count_offered(devices->functions, settings, error) : 0;
+        if (present > 0 &&
+            list_candidates(&candidates, devices->functions, settings, present, error) &&
+            open_backend(devices, settings, &candidates, neighbours, error))
             return true;
-        if (found || !automatic)
+        if (present > 0 || !automatic)
             return fail(error, "the %s backend cannot be used: %s; --backend cpu needs no device",
                         name, error->text);
     }

@@ -7,7 +7,11 @@ bool runtime_succeeded(cudaError_t status, const char *function, struct error *e
         return true;
     /* Otherwise the next check for a failed launch would find an error that we have survived. */
     (void)cudaGetLastError();
-    return fail(error, "%s: %s (CUDA error %d)", function, cudaGetErrorString(status), (int)status);
+    return fail(error, "%s: %s (CUDA error %d)%s", function, cudaGetErrorString(status),
+                (int)status,
+                status == cudaErrorNoKernelImageForDevice
+                    ? "; build with this card's compute capability in CUDA_ARCHITECTURES"
+                    : "");
 }
 
 bool blas_succeeded(cublasStatus_t status, const char *function, struct error *error)
