@@ -254,12 +254,17 @@ bool device_uses(struct device *device, struct view view)
     return used;
 }
 
+static void retire_finished(struct device *device)
+{
+    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
+        retire(device, (struct fence){queue, device->queues[queue].submitted});
+}
+
 void device_catch_up(struct device *device)
 {
     if (pthread_mutex_trylock(&device->mutex) != 0)
         return;
-    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
-        retire(device, (struct fence){queue, device->queues[queue].submitted});
+    retire_finished(device);
     mutex_unlock(&device->mutex);
 }
 
@@ -276,8 +281,7 @@ void device_drain(struct device *device)
 struct device_totals device_totals(struct device *device)
 {
     mutex_lock(&device->mutex);
-    for (enum queue queue = 0; queue < QUEUE_COUNT; queue++)
-        retire(device, (struct fence){queue, device->queues[queue].submitted});
+    retire_finished(device);
     struct device_totals totals = device->totals;
     mutex_unlock(&device->mutex);
     return totals;

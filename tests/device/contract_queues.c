@@ -94,34 +94,64 @@ static void copies_within_one_buffer(void **state)
     buffer_free(&host);
 }
 
+enum { FAR_ORDER = 40 };
+
+/* Every kind of call, on three squares. */
+static void run_every_kind(struct rig *rig, struct view a, struct view b, struct view c,
+                           struct view rows, struct view pivots)
+{
+    const struct view first = view_columns(c, 0, 1),
+                      last = view_columns(c, FAR_ORDER - 1, FAR_ORDER);
+    const struct op calls[] = {
+        {.kind = OP_RANDOM, .a = view_columns(a, 0, 2), .b = view_rows(a, 0, 1), .c = b},
+        op_update(a, b, c),
+        {.kind = OP_GETRF, .c = a, .index = pivots},
+        {.kind = OP_LASWP, .c = c, .index = pivots},
+        op_solve(a, c),
+        {.kind = OP_TRSV, .a = a, .c = last},
+        {.kind = OP_GEMV, .a = b, .b = last, .c = first},
+        {.kind = OP_GATHER, .a = c, .c = b, .index = rows},
+        op_copy(b, a),
+        {.kind = OP_ABS_SUM, .a = b, .c = view_columns(a, 1, 2)},
+        {.kind = OP_ABS_SUM, .flags = OP_TRANSPOSE_A, .a = b, .c = view_columns(a, 2, 3)},
+        {.kind = OP_SCATTER, .a = a, .c = b, .index = rows},
+        {OP_GEMM, OP_TRANSPOSE_A, 1e-3, 1, b, a, .c = c},
+    };
+    for (int i = 0; i < COUNT_OF(calls); i++)
+        run(rig, calls[i]);
+}
+
 /* On a large GPU, the offsets pass 2^32 cells or at least 2^32 bytes. */
 static void calls_reach_the_far_end_of_a_large_buffer(void **state)
 {
     struct rig *rig = *state;
-    enum { ORDER = 40 };
     name_case(rig, "large buffer");
     int64_t cells =
         min64(rig->facts.largest_bytes / 11, INT64_C(5) << (rig->facts.is_gpu ? 30 : 20));
     struct buffer large = device_cells(rig, cells);
-    struct view left = {&large, 0, ORDER, ORDER, cells / ORDER};
-    struct view right = view_rows(left, left.stride - ORDER, left.stride);
-    struct matrix *a = matrix_create(rig, ORDER, ORDER), *c = matrix_create(rig, ORDER, ORDER);
-    struct matrix *index = matrix_create(rig, ORDER, 1);
-    for (int64_t i = 0; i < ORDER; i++)
-        *index_cell(index, i, 0) = i + random_below(rig, ORDER - i);
-    matrix_upload(rig, index);
-    matrix_upload(rig, c);
-    run(rig, op_copy(matrix_on_host(a), left));
-    run(rig, op_copy(c->view, right));
-    run(rig, op_update(left, left, right));
-    run(rig, (struct op){.kind = OP_LASWP, .c = right, .index = index->view});
-    run(rig, op_copy(right, c->view));
-    struct op update = op_update(matrix_on_host(a), matrix_on_host(a), matrix_on_host(c));
-    reference_gemm(&update);
-    reference_laswp(update.c, index_cell(index, 0, 0), ORDER);
-    matrix_verify(rig, c, 1e-12);
-    matrix_free(rig, a);
-    matrix_free(rig, index);
+    const struct view whole = {&large, 0, cells / FAR_ORDER, FAR_ORDER, cells / FAR_ORDER};
+    struct matrix *near[3], *rows = matrix_create(rig, FAR_ORDER, 1),
+                            *pivots = matrix_create(rig, FAR_ORDER, 1);
+    struct view far[COUNT_OF(near)];
+    for (int i = 0; i < COUNT_OF(near); i++) {
+        near[i] = matrix_create(rig, FAR_ORDER, FAR_ORDER);
+        far[i] = view_rows(whole, whole.rows - (i + 1) * FAR_ORDER, whole.rows - i * FAR_ORDER);
+        for (int64_t j = 0; j < FAR_ORDER; j++) /* Well conditioned, but in need of swaps. */
+            *cell(near[i], (j + 1) % FAR_ORDER, j) += 8;
+        matrix_upload(rig, near[i]);
+        run(rig, op_copy(matrix_on_host(near[i]), far[i]));
+    }
+    for (int64_t i = 0; i < FAR_ORDER; i++)
+        *index_cell(rows, i, 0) = i * 7 % FAR_ORDER;
+    matrix_upload(rig, rows);
+    run_every_kind(rig, near[0]->view, near[1]->view, near[2]->view, rows->view, pivots->view);
+    run_every_kind(rig, far[0], far[1], far[2], rows->view, pivots->view);
+    for (int i = 0; i < COUNT_OF(near); i++) {
+        run(rig, op_copy(far[i], matrix_on_host(near[i])));
+        matrix_verify(rig, near[i], 1e-6);
+    }
+    matrix_free(rig, rows);
+    matrix_free(rig, pivots);
     require(rig, rig->backend->release(rig->context, large.memory, &rig->error));
 }
 

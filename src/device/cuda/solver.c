@@ -96,7 +96,8 @@ static bool factor_halves(struct card *card, struct lane *lane, struct view pane
            lane_launch(lane, launch_shift(second, half, rows), error);
 }
 
-/* A zero pivot sets `info`, which is left unread: as on the host, the residual shows it. */
+/* cuSOLVER's pivots count from one. A zero pivot sets `info`, which is left unread: as on the host,
+ * the residual shows it. */
 static bool factor(struct card *card, struct lane *lane, struct view panel, struct view pivots,
                    struct error *error)
 {

@@ -82,8 +82,7 @@ static inline struct launch launch_shift(struct view pivots, int64_t amount, int
     return launch;
 }
 
-/* How many launches a call takes, to be queued in order. A GETRF's one launch follows a library's
- * factorisation, and makes its 64-bit pivots count from zero. */
+/* How many launches a call takes, to be queued in order. */
 static inline int64_t launch_count(const struct op *op)
 {
     switch (op->kind) {
@@ -93,7 +92,6 @@ static inline int64_t launch_count(const struct op *op)
     case OP_SCATTER:
     case OP_RANDOM:
     case OP_ABS_SUM:
-    case OP_GETRF:
         return 1;
     default:
         return 0;
@@ -117,13 +115,11 @@ static inline struct launch launch_at(const struct op *op, int64_t number, void 
     case OP_RANDOM:
         return launch_of(KERNEL_FILL_RANDOM, c, a, op->b, c.rows, c.columns,
                          divide_up(c.rows, RUN_LENGTH) * c.columns);
-    case OP_ABS_SUM:
+    default:
         if (op->flags & OP_TRANSPOSE_A)
             return launch_of(KERNEL_SUM_COLUMNS, c, a, none, a.rows, c.rows, c.rows);
         return launch_of(KERNEL_SUM_ROWS, c, a, none, c.rows, a.columns,
                          divide_up(c.rows, SUM_ROWS));
-    default:
-        return launch_shift(view_rows(index, 0, c.columns), -1, c.rows);
     }
 }
 
