@@ -90,6 +90,15 @@ def test_other_flags_compile_anew_and_the_same_do_not(tmp_path):
     assert [compiles(flags) for flags in ("-O0", "-O0", "-O1")] == [True, False, True]
 
 
+def test_the_named_compilers_and_libraries_are_used(tmp_path):
+    named = ["CC=my-cc", "MPICC=my-mpicc", "BLAS_LIBS=-lmy-blas", f"CUDA_HOME={tmp_path}"]
+    done = execute("make", "--dry-run", f"BUILD={tmp_path}", *named)
+    links = {line.split("/")[-1]: line for line in done.stdout.splitlines() if " -o " in line}
+    assert links["xhpl"].startswith("my-mpicc ") and links["dgemm_bench"].startswith("my-cc ")
+    assert "-lmy-blas" in links["xhpl"] and "openblas" not in done.stdout
+    assert "libhplscope-cuda.so" not in links and "the CUDA plugin is left out" in done.stderr
+
+
 def test_installed_programs_work_wherever_they_are_moved(tmp_path):
     pack("install", f"DESTDIR={tmp_path}/stage", "PREFIX=/opt/my hpl", f"PYTHON={sys.executable}")
     prefix = (tmp_path / "stage/opt/my hpl").rename(tmp_path / "moved")
@@ -103,8 +112,11 @@ def test_installed_programs_work_wherever_they_are_moved(tmp_path):
         program, *arguments = command.split()
         execute(prefix / "bin" / program, *arguments, cwd=tmp_path, env=MPI_ENVIRONMENT)
     assert (tmp_path / "replay.svg").stat().st_size > 0
-    for plugin in BUILD.glob("lib/hplscope/*.so"):
-        assert (prefix / plugin.relative_to(BUILD)).exists()
+    no_devices = {"CUDA_VISIBLE_DEVICES": "", "OCL_ICD_VENDORS": str(tmp_path / "stage")}
+    for backend, cause in (("cuda", "NVIDIA driver"), ("opencl", "no OpenCL platform")):
+        if (BUILD / f"lib/hplscope/libhplscope-{backend}.so").exists():
+            command = (prefix / "bin/dgemm_bench", "--backend", backend)
+            assert cause in execute(*command, cwd=tmp_path, env=no_devices, expect=2).stderr
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no checkout")

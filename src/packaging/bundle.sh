@@ -40,7 +40,8 @@ add_libraries() {
     binaries | xargs ldd | awk '$2 == "=>" { print $1, $3 }' | sort -u | while read -r name path; do
         case $name in
         libc.so* | libm.so* | libdl.so* | librt.so* | libpthread.so* | libutil.so* | libresolv.so*) ;;
-        libmvec.so* | libgcc_s.so* | libstdc++.so* | libcu* | libnv*) ;;
+        libmvec.so* | libgcc_s.so* | libstdc++.so*) ;;
+        libcuda* | libcublas* | libcusolver* | libcusparse* | libnv*) ;;
         *) cp -L "$path" "lib/$name" ;;
         esac
     done

@@ -1,7 +1,8 @@
-# The CUDA plugin, built when CUDA_HOME or nvcc on the PATH leads to a toolkit of version 12 or
-# later. `make CUDA_HOME=` leaves it out.
+# The CUDA plugin, built when CUDA_HOME or nvcc leads to a toolkit of version 12 or later.
+# `make CUDA_HOME=` leaves it out.
 
-CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc)))
+# `sudo make install` has another PATH, and must find the toolkit that `make` found.
+CUDA_HOME ?= $(patsubst %/bin/nvcc,%,$(realpath $(or $(shell command -v nvcc),/usr/local/cuda/bin/nvcc)))
 NVCC ?= $(CUDA_HOME)/bin/nvcc
 NVCCFLAGS ?= -O3 -lineinfo
 # Each gets machine code; the last also PTX, which the driver compiles for later cards.
@@ -48,4 +49,6 @@ $(CUDA_PLUGIN): $(CUDA_HOST_OBJECTS) $(BUILD)/obj/cuda/kernels.o
 
 include tests/cuda_stand_in/stand_in.mk
 
+else ifeq ($(if $(CUDA_HOME),$(origin CUDA_HOME)),command line)
+$(warning $(CUDA_HOME) has no CUDA 12 or later with nvcc, cuBLAS and cuSOLVER: the CUDA plugin is left out)
 endif
