@@ -85,7 +85,8 @@ $(BUILD)/bin/xhpl: $(call objects,src/app/xhpl/main.c) $(SOLVER) $(CORE)
 	$(MPICC) $(LINK) $^ $(LIBS) -o $@
 
 $(BUILD)/bin/hpl-trace: $(call objects,$(call sources,analysis/hpl-trace)) $(CORE)
-$(BUILD)/bin/hpl-replay: $(call objects,$(call sources,replay replay/model replay/predict replay/tune)) $(CORE)
+$(BUILD)/bin/hpl-replay: $(call objects,$(call sources,replay replay/model replay/predict replay/tune) \
+	replay/cblas/$(BLAS_KIND).c) $(CORE)
 $(BUILD)/options-page: $(call objects,src/app/options_page.c) $(CORE)
 $(BUILD)/bin/dgemm_bench: $(call objects,$(call sources,src/app/dgemm_bench)) $(CORE)
 $(BUILD)/bin/dgemm_bench $(BUILD)/bin/hpl-trace $(BUILD)/bin/hpl-replay $(BUILD)/options-page:

@@ -1,15 +1,9 @@
 #include "replay/runner.h"
 
-#include <cblas.h>
-#include <stdlib.h>
-
 #include "base/clock.h"
 #include "op/blas.h"
 #include "op/host.h"
-
-/* LAPACK's, which OpenBLAS has without a header of this form. */
-void dlaswp_(const blasint *n, double *a, const blasint *lda, const blasint *k1, const blasint *k2,
-             const blasint *pivots, const blasint *increment);
+#include "replay/library_swap.h"
 
 bool runner_open(struct runner *runner, const struct request *request, int point,
                  struct error *error)
@@ -17,6 +11,7 @@ bool runner_open(struct runner *runner, const struct request *request, int point
     struct settings *settings = &runner->settings;
     struct placement *placement = &runner->placement;
     if (!request_settings(request, point, settings, &runner->swapper, error) ||
+        (runner->swapper == SWAPPER_OPENBLAS && !library_swap_check(error)) ||
         !placement_open(placement, error))
         return false;
     runner->has_placement = true;
@@ -147,22 +142,13 @@ static double run_on_device(struct runner *runner, enum place place, const struc
 
 static double run_on_thread(const struct runner *runner, struct op op)
 {
+    if (runner->swapper == SWAPPER_OPENBLAS)
+        return library_swap_run(&op);
     if (runner->swapper != SWAPPER_RECORDED)
         op.flags = runner->swapper == SWAPPER_REFERENCE ? OP_REFERENCE : 0;
-    blasint count = (blasint)op.index.rows, *pivots = NULL, one = 1;
-    if (runner->swapper == SWAPPER_OPENBLAS)
-        pivots = allocate((size_t)count, sizeof *pivots);
-    for (blasint i = 0; pivots && i < count; i++)
-        pivots[i] = (blasint)view_indices(op.index)[i] + 1;
     int64_t begin = clock_nanoseconds();
-    if (pivots)
-        dlaswp_(&(blasint){(blasint)op.c.columns}, view_values(op.c),
-                &(blasint){(blasint)op.c.stride}, &one, &count, pivots, &one);
-    else
-        op_run(&op);
-    int64_t end = clock_nanoseconds();
-    free(pivots);
-    return (double)(end - begin) * 1e-9;
+    op_run(&op);
+    return (double)(clock_nanoseconds() - begin) * 1e-9;
 }
 
 static void count_events(struct thread_counters *counters, struct group *group, int sign)

@@ -1,6 +1,7 @@
 """The Makefile: what it finds and installs, and what it packs."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -97,6 +98,13 @@ def test_the_named_compilers_and_libraries_are_used(tmp_path):
     assert links["xhpl"].startswith("my-mpicc ") and links["dgemm_bench"].startswith("my-cc ")
     assert "-lmy-blas" in links["xhpl"] and "openblas" not in done.stdout
     assert "libhplscope-cuda.so" not in links and "the CUDA plugin is left out" in done.stderr
+
+
+def test_the_programs_need_nothing_of_a_blas_but_its_standard_interface():
+    objects = [o for top in ("src", "instr", "replay") for o in BUILD.glob(f"obj/{top}/**/*.o")]
+    lines = execute("nm", "--undefined-only", "--print-file-name", *objects).stdout.splitlines()
+    beyond = [line for line in lines if re.search(r" U (openblas_\w+|[a-z0-9]+_)$", line)]
+    assert beyond and all("/cblas/openblas.o:" in line for line in beyond)
 
 
 def test_installed_programs_work_wherever_they_are_moved(tmp_path):
