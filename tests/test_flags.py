@@ -1,7 +1,9 @@
 """CALDGEMM's flags and the settings of the hybrid engine, as xhpl reads them."""
 
+import functools
 import re
 import subprocess
+import tempfile
 
 import pytest
 from programs import BUILD, PUBLIC, ROOT, run, solve
@@ -83,8 +85,15 @@ def settings(directory, *arguments, **how):
     return solve(directory, "-N", 100, "--dry-run", *arguments, **how)["environment"]["settings"]
 
 
+@functools.cache
+def defaults():
+    with tempfile.TemporaryDirectory() as directory:
+        return settings(directory)
+
+
 def changes(directory, *arguments, **how):
-    plain, given = settings(directory), settings(directory, *arguments, **how)
+    plain, given = defaults(), settings(directory, *arguments, **how)
+    del given["HPL_JSON"]
     return {name.removeprefix("HPL_"): v for name, v in given.items() if plain[name] != v}
 
 
