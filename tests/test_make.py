@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -29,8 +28,7 @@ def execute(*command, cwd=ROOT, env=None, expect=0):
 def pack(*arguments):
     """Runs a target on the programs as they are, whatever flags they were built with."""
     build = os.environ.get("HPLSCOPE_BUILD", "build")
-    again = f"MAKE=make -o {shlex.quote(build + '/flags')} -o all"
-    return execute("make", "-o", "all", again, f"BUILD={build}", *arguments)
+    return execute("make", "-o", "all", "MAKE=make -o FORCE -o all", f"BUILD={build}", *arguments)
 
 
 @pytest.fixture
@@ -143,7 +141,7 @@ def test_dist_holds_the_sources_in_one_directory(tmp_path):
     reason="the bundle packs OpenMPI 4",
 )
 def test_the_bundle_runs_on_its_own_libraries(tmp_path):
-    pack("bundle")
+    assert "src/base/" not in pack("bundle").stdout, "it compiled everything anew"
     archive = BUILD / "hplscope-bundle.tar.gz"
     assert archive.stat().st_size < 40e6
     execute("tar", "-xf", archive, cwd=tmp_path)
