@@ -1,5 +1,6 @@
 """xhpl with devices: streamed and resident, on each backend that needs no GPU."""
 
+import json
 import subprocess
 from dataclasses import dataclass
 
@@ -123,6 +124,29 @@ def test_ranks_share_out_the_devices(tmp_path):
     assert "device 0 is listed twice" in twice.stderr
     assert dealt(4, 2) == [(0, 0), (0, 1), (1, 2), (1, 3)]
     assert dealt(2, 3) == [(0, 0), (1, 1), (2, 0)]
+
+
+@needs_cuda
+@pytest.mark.parametrize(
+    ("bus", "residency"), [("1", "host"), ("${OMPI_COMM_WORLD_RANK:-$PMI_RANK}", "device")]
+)
+def test_cards_are_told_apart_by_their_address(tmp_path, bus, residency):
+    """Each rank sees only a device 0, which has room for one rank's part but not for two."""
+    script = tmp_path / "rank"
+    script.write_text(f'#!/bin/sh\nCUDA_STAND_IN_BUS={bus} exec "{BUILD}/bin/xhpl" "$@"\n')
+    script.chmod(0o755)
+    cards = {**stand_in(), "CUDA_STAND_IN_DEVICES": "1", "CUDA_STAND_IN_MEGABYTES": "256"}
+    options = ["-N", 6400, "--nb", 64, "--backend", "cuda", "--dry-run", "--json", "plan.json"]
+    run(script, *options, ranks=2, cwd=tmp_path, env=cards)
+    assert json.loads((tmp_path / "plan.json").read_text())["runs"][0]["residency"] == residency
+
+
+@needs_cuda
+@pytest.mark.parametrize("value", ["0", "1"])
+def test_emulated_double_precision_is_unofficial(tmp_path, value):
+    environment = {**stand_in(), "CUBLAS_EMULATE_DOUBLE_PRECISION": value}
+    (entry,) = solve(tmp_path, "-N", 50, "--backend", "cuda", env=environment)["runs"]
+    assert any("fixed point" in remark for remark in entry["unofficial"]) == (value == "1")
 
 
 @dataclass

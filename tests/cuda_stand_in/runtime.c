@@ -111,7 +111,8 @@ cudaError_t cudaSetDevice(int device)
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)
 {
-    *prop = (struct cudaDeviceProp){.name = "CUDA stand-in", .pciBusID = 0xe0 + device};
+    *prop = (struct cudaDeviceProp){.name = "CUDA stand-in",
+                                    .pciBusID = (int)setting("CUDA_STAND_IN_BUS", 0xe0) + device};
     return check_device(device);
 }
 

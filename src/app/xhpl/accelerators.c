@@ -33,6 +33,7 @@ static struct device_share describe(const struct devices *devices, const struct 
 {
     struct device_share share = {.backend = devices->backend,
                                  .count = devices->count,
+                                 .simulated = devices->simulated,
                                  .bytes = INT64_MAX,
                                  .residency = (enum residency)settings->residency,
                                  .shares_with_host = hybrid_shares_with_host(&settings->hybrid)};
@@ -47,6 +48,14 @@ static struct device_share describe(const struct devices *devices, const struct 
     return share;
 }
 
+/* Where each rank is shown only its own card, all of them have the number 0. */
+static bool is_same_card(const struct device_share *a, int i, const struct device_share *b, int j)
+{
+    if (*a->pci_addresses[i] && *b->pci_addresses[j])
+        return strcmp(a->pci_addresses[i], b->pci_addresses[j]) == 0;
+    return a->backend == b->backend && a->indices[i] == b->indices[j];
+}
+
 /* The rank that opened a device last has seen what all their contexts leave of it. */
 static int64_t fair_bytes(const struct device_share *own, const struct device_share *all, int ranks)
 {
@@ -55,7 +64,7 @@ static int64_t fair_bytes(const struct device_share *own, const struct device_sh
         int64_t least = own->bytes, users = 0;
         for (const struct device_share *other = all; other < all + ranks; other++) {
             for (int j = 0; j < other->count; j++) {
-                if (other->backend == own->backend && other->indices[j] == own->indices[i]) {
+                if (is_same_card(own, i, other, j)) {
                     least = min64(least, other->bytes);
                     users++;
                 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "app/xhpl/residency.h"
@@ -33,6 +34,10 @@ json_t *remarks_unofficial(const struct run *run, const struct world *world)
         json_push(list, json_sprintf("each panel is held back as if it crossed a link of %" PRId64
                                      " MB/s",
                                      run->options.emulated_megabytes));
+    const char *emulation = getenv("CUBLAS_EMULATE_DOUBLE_PRECISION");
+    if (residency_backend(world, run) == BACKEND_CUDA && emulation && strcmp(emulation, "0") != 0)
+        json_push(list, json_string("CUBLAS_EMULATE_DOUBLE_PRECISION lets cuBLAS multiply in fixed "
+                                    "point, and the rules demand double precision"));
     if (residency_is_simulated(world, run))
         json_push(list,
                   json_string("the devices are SIMULATED; the rate is not that of any hardware"));

@@ -110,7 +110,6 @@ static bool share_node(struct world *world, const struct settings *settings, str
     MPI_CHECK(MPI_Bcast(&own->node, 1, MPI_INT, 0, node));
     bool opened = accelerators_open(&world->devices, &own->devices, settings, node,
                                     (struct neighbours){masks, ranks, rank}, error);
-    own->devices.simulated = world->devices.simulated;
     placement_reserve(&world->placement, world->devices.count,
                       engine_porter_count(&settings->hybrid));
     placement_plan(&world->placement, masks, ranks, rank, (int)settings->threads);
