@@ -53,6 +53,17 @@ def test_norms_are_netlibs(tmp_path, p, q):
     assert norms == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.parametrize("p", [1, 2, 3])
+def test_passes_give_the_same_answer(tmp_path, p):
+    """NB is above the largest triangle that is solved at once. A named chunk has no passes."""
+    options = ["-N", 1000, "--nb", 260, "-P", p, "-Q", 1, "--threads", 1, "--backend", "cpu"]
+    in_passes, whole = (
+        solve(tmp_path, *options, *more, ranks=p)["runs"][0]
+        for more in ([], ["--set", "HPL_CHUNK_COLUMNS=384"])
+    )
+    assert in_passes["norm_x_inf"] == pytest.approx(whole["norm_x_inf"], rel=1e-9)
+
+
 def test_output_has_netlibs_layout(tmp_path):
     arguments = ["-N", 300, "--nb", 32, "--rfact", "crout", "--pfact", "right", "--nbmin", 4]
     text = run("xhpl", *arguments, "--json", "results.json", cwd=tmp_path).stdout

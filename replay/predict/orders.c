@@ -158,10 +158,10 @@ static struct view packed_rows(const struct errand *errand, int64_t first, int64
 {
     struct range section = errand->action->section, columns = errand->action->columns;
     int64_t most = 2 * errand->rank->layout.widest;
-    return view_block(
-        view_packed(&errand->rank->packed, section.begin * most, range_length(section), most),
-        (struct range){columns.begin - section.begin, columns.end - section.begin},
-        (struct range){first, first + count});
+    return view_block(view_packed(&errand->rank->packed, errand->action->stretch * most,
+                                  range_length(section), most),
+                      (struct range){columns.begin - section.begin, columns.end - section.begin},
+                      (struct range){first, first + count});
 }
 
 static int64_t own_share(const struct errand *errand)

@@ -70,14 +70,15 @@ static bool place(struct prediction *prediction, const struct wish *wish, struct
     run->options.has_devices = prediction->devices > 0;
     run->why_on_host = prediction->devices ? obstacle(prediction) : NULL;
     if (prediction->devices && !run->why_on_host) {
-        wish_settle(run, wish, PATH_RESIDENT, settings);
+        wish_settle(run, wish, PATH_RESIDENT, prediction->threads, settings);
         run->options.resident = fits_device(prediction);
         run->options.device_messages = settings->device_aware_mpi == 1;
         if (run->options.resident)
             return true;
         run->why_on_host = "it does not fit the device";
     }
-    wish_settle(run, wish, prediction->devices ? PATH_STREAMED : PATH_HOST, settings);
+    wish_settle(run, wish, prediction->devices ? PATH_STREAMED : PATH_HOST, prediction->threads,
+                settings);
     return !prediction->devices || settings->residency != RESIDENCY_DEVICE ||
            fail(error, "the matrix cannot live on the model's device: %s", run->why_on_host);
 }

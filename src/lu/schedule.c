@@ -62,6 +62,7 @@ static enum lookahead mode_of_step(const struct planner *planner, int64_t step)
 static struct action section_of(struct action action, struct range columns)
 {
     action.columns = action.section = columns;
+    action.stretch = columns.begin;
     return action;
 }
 
@@ -81,6 +82,43 @@ static void add_for_section(const struct planner *planner, enum action_kind kind
         add(planner, kind, section_of(action, action.section));
 }
 
+/* With P > 1, all passes pack their rows in one place. Their work is then urgent, or an earlier
+ * update would come between them. */
+static void add_in_passes(const struct planner *planner, struct action chunk)
+{
+    int64_t width = planner->policy->pass_columns, end = chunk.columns.end;
+    bool exchanges = planner->layout->position.p > 1;
+    for (int64_t first = chunk.columns.begin; first < end; first += width) {
+        struct action pass = section_of(chunk, (struct range){first, min64(first + width, end)});
+        pass.coming = (struct range){pass.columns.end, min64(pass.columns.end + width, end)};
+        pass.stretch = 0;
+        pass.urgent |= exchanges;
+        if (exchanges) {
+            add(planner, ACTION_GATHER, pass);
+            add(planner, ACTION_EXCHANGE, pass);
+        }
+        add(planner, exchanges ? ACTION_SCATTER : ACTION_SWAP, pass);
+        add(planner, ACTION_SOLVE, pass);
+    }
+    add(planner, ACTION_UPDATE, chunk);
+}
+
+static void add_chunk(const struct planner *planner, struct action chunk, enum lookahead mode)
+{
+    const struct policy *policy = planner->policy;
+    bool is_strip = chunk.urgent;
+    if ((is_strip ? policy->mode : mode) >= LOOKAHEAD_2B && policy->pass_columns > 0 &&
+        policy->right_share == 0) {
+        add_in_passes(planner, chunk);
+        return;
+    }
+    if (chunk.columns.begin == chunk.section.begin) {
+        add_for_section(planner, ACTION_GATHER, chunk);
+        add_for_section(planner, ACTION_EXCHANGE, chunk);
+    }
+    add_update(planner, chunk);
+}
+
 /* Swaps, solves and updates some columns with one panel. */
 static void apply(const struct planner *planner, struct action all, enum lookahead mode)
 {
@@ -97,11 +135,8 @@ static void apply(const struct planner *planner, struct action all, enum lookahe
         chunk.columns = (struct range){first, end - stop < (width + 1) / 2 ? end : stop};
         chunk.section = mode >= LOOKAHEAD_2B ? chunk.columns : all.columns;
         chunk.last = chunk.columns.end == end && (all.last || first == all.columns.begin);
-        if (first == chunk.section.begin) {
-            add_for_section(planner, ACTION_GATHER, chunk);
-            add_for_section(planner, ACTION_EXCHANGE, chunk);
-        }
-        add_update(planner, chunk);
+        chunk.stretch = chunk.section.begin;
+        add_chunk(planner, chunk, mode);
         first = chunk.columns.end;
         width = min64(width * planner->policy->chunk_growth, end);
     }

@@ -16,6 +16,10 @@ struct policy {
      * that step's last, and they are halved so that there are always at least two. */
     bool aligns_chunks;
 
+    /* From mode 2b up, a chunk is swapped and solved in passes of so many columns, whose rows stay
+     * in the cache from one call to the next. Zero: in one. */
+    int64_t pass_columns;
+
     /* rocHPL's split update, with P > 1 and depth 1: the rows of this share of the columns, on the
      * right, are exchanged a step early, so that each section's update hides the other's exchange.
      */
@@ -48,10 +52,12 @@ struct action {
     int64_t panel;
     struct range columns; /* Local. */
     struct range section; /* The columns that are exchanged together with these. */
+    int64_t stretch;      /* Where the section's rows are packed, counted in columns. */
+    struct range coming;  /* The next pass's columns, whose rows a solve fetches meanwhile. */
     struct range whole;   /* All that this panel is applied to in this step, */
     int64_t strip;        /* of which so many at the start belong to a coming panel. */
-    bool urgent;          /* On the way to a panel that is factored beside an update. */
-    bool last;            /* The work that the step ends with. */
+    bool urgent; /* On the way to a panel that is factored beside an update, or in a pass. */
+    bool last;   /* The work that the step ends with. */
 };
 
 struct plan {

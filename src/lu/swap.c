@@ -155,12 +155,18 @@ static const struct row_moves *moves_of(const struct lu *lu, const struct action
     return &panel->moves;
 }
 
+struct view swap_far_rows(const struct lu *lu, const struct action *action)
+{
+    const struct row_moves *moves = moves_of(lu, action);
+    return lu->layout->position.p > 1 ? moves->offered.rows : moves->swaps.rows;
+}
+
 /* The packed rows of the action's section, one in each column of the view. */
 static struct view packed_section(const struct lu *lu, const struct action *action)
 {
     int64_t most_rows = 2 * lu->layout->widest;
-    return view_packed(&lu->packed.work, action->section.begin * most_rows,
-                       range_length(action->section), most_rows);
+    return view_packed(&lu->packed.work, action->stretch * most_rows, range_length(action->section),
+                       most_rows);
 }
 
 /* The action's columns of as many packed rows as the list has, from `first` on. */

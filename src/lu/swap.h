@@ -9,6 +9,9 @@ void swap_in_place(struct lu *lu, const struct action *action);
 void swap_gather(struct lu *lu, const struct action *action);
 void swap_scatter(struct lu *lu, const struct action *action);
 
+/* This rank's pivot rows, counted from its first row of the panel. */
+struct view swap_far_rows(const struct lu *lu, const struct action *action);
+
 /* Blocks. Collective over the process column. */
 void swap_exchange(struct lu *lu, const struct action *action);
 

@@ -55,6 +55,7 @@ struct op op_columns(const struct op *op, struct range columns)
 {
     struct op part = *op;
     part.c = columns_of(op->c, columns, op->kind == OP_GATHER);
+    part.coming = view_columns(op->coming, columns.begin, min64(columns.end, op->coming.columns));
     if (op->kind == OP_GEMM || op->kind == OP_RANDOM)
         part.b = columns_of(op->b, columns, op->flags & OP_TRANSPOSE_B);
     if (op->kind == OP_GATHER || op->kind == OP_SCATTER || op->kind == OP_COPY ||
@@ -73,6 +74,15 @@ struct op op_rows(const struct op *op, struct range rows)
     struct op part = *op;
     part.c = view_rows(op->c, rows.begin, rows.end);
     part.a = columns_of(op->a, rows, !(op->flags & OP_TRANSPOSE_A));
+    return part;
+}
+
+struct op op_terms(const struct op *op, struct range terms)
+{
+    struct op part = *op;
+    part.a = columns_of(op->a, terms, op->flags & OP_TRANSPOSE_A);
+    part.b = columns_of(op->b, terms, !(op->flags & OP_TRANSPOSE_B));
+    part.beta = terms.begin == 0 ? op->beta : 1;
     return part;
 }
 

@@ -35,6 +35,10 @@ struct op {
     struct view a, b, c; /* As they are stored, before any transposition. */
     struct view index;   /* One column of zero-based row numbers. */
 
+    /* A hint for the host's TRSM: these cells, and the rows `index` of their columns, are wanted
+     * next. */
+    struct view coming;
+
     /* For the trace; zero if there is none. */
     int64_t call;   /* The submitted call that this is, or is a tile of. */
     int64_t pivots; /* The trace's number for `index`. */
@@ -74,6 +78,9 @@ bool op_cuts_by_rows(enum op_kind kind);
 
 /* For those kinds, the part that computes these rows of c. */
 struct op op_rows(const struct op *op, struct range rows);
+
+/* The part of a GEMM that adds these terms of each sum. Such parts run in order. */
+struct op op_terms(const struct op *op, struct range terms);
 
 bool op_touches(const struct op *op, struct view view);
 

@@ -5,30 +5,50 @@
 #include "op/kernels.h"
 #include "op/vector.h"
 
-/* Solves for the upper rows of `c`, and takes their part out of the lower ones. */
+static struct fetch fetch_of(const struct op *op)
+{
+    if (op->coming.columns == 0 || op->index.rows == 0)
+        return (struct fetch){0};
+    return (struct fetch){.first = view_values(op->coming),
+                          .columns = op->coming.columns,
+                          .stride = op->coming.stride,
+                          .top_lines = divide_up(op->coming.rows, 8),
+                          .rows = view_indices(op->index),
+                          .count = op->index.rows};
+}
+
+/* The solve for half of the rows, with half of the hint. */
+static struct op half_of(const struct op *op, int half)
+{
+    struct range rows = range_part(op->c.rows, half, 2, 8);
+    struct range coming = range_part(op->coming.columns, half, 2, 1);
+    struct op part = *op;
+    part.a = view_block(op->a, rows, rows);
+    part.c = view_rows(op->c, rows.begin, rows.end);
+    part.coming = view_columns(op->coming, coming.begin, coming.end);
+    return part;
+}
+
+/* Takes the part of the upper rows of `c`, which are solved, out of the lower ones. */
 static void eliminate_upper(struct view l, struct view c)
 {
-    struct op solve = op_solve(view_rows(l, 0, l.columns), view_rows(c, 0, l.columns));
-    struct op update =
-        op_update(view_rows(l, l.columns, l.rows), solve.c, view_rows(c, l.columns, c.rows));
-    kernel_trsm(&solve);
+    struct op update = op_update(view_rows(l, l.columns, l.rows), view_rows(c, 0, l.columns),
+                                 view_rows(c, l.columns, c.rows));
     blas_gemm(&update);
 }
 
 /* OpenBLAS's own DTRSM runs at a fraction of its DGEMM's rate. */
 void kernel_trsm(const struct op *op)
 {
-    int64_t order = op->c.rows;
-    if (order <= VECTOR_SOLVE_LIMIT) {
-        vector_kernels()->solve(order, op->c.columns, view_values(op->a), op->a.stride,
-                                view_values(op->c), op->c.stride);
+    if (op->c.rows <= VECTOR_SOLVE_LIMIT) {
+        vector_kernels()->solve(op->c.rows, op->c.columns, view_values(op->a), op->a.stride,
+                                view_values(op->c), op->c.stride, fetch_of(op));
         return;
     }
-    struct range lower = range_part(order, 1, 2, 8);
-    struct op rest =
-        op_solve(view_block(op->a, lower, lower), view_rows(op->c, lower.begin, order));
-    eliminate_upper(view_columns(op->a, 0, lower.begin), op->c);
-    kernel_trsm(&rest);
+    struct op upper = half_of(op, 0), lower = half_of(op, 1);
+    kernel_trsm(&upper);
+    eliminate_upper(view_columns(op->a, 0, upper.c.rows), op->c);
+    kernel_trsm(&lower);
 }
 
 static int64_t factor_column(double *column, int64_t rows)
@@ -58,6 +78,7 @@ void kernel_getrf(const struct op *op)
                 second = view_rows(op->index, half, c.columns);
     kernel_getrf(&(struct op){.c = left, .index = first});
     kernel_laswp(&(struct op){.c = right, .index = first});
+    kernel_trsm(&(struct op){.a = view_rows(left, 0, half), .c = view_rows(right, 0, half)});
     eliminate_upper(left, right);
     kernel_getrf(&(struct op){.c = view_rows(right, half, c.rows), .index = second});
     kernel_laswp(&(struct op){.c = view_rows(left, half, c.rows), .index = second});

@@ -11,35 +11,61 @@ typedef double vector __attribute__((vector_size(8 * LANES), aligned(8), may_ali
 typedef int64_t mask __attribute__((vector_size(8 * LANES)));
 
 #define UNROLL _Pragma("GCC unroll 16")
+#define KEEP_ROLLED _Pragma("GCC unroll 1")
 
 /* The solve keeps BLOCK_ROWS rows of WIDTH columns in twelve registers. */
 enum { BLOCK_ROWS = 4, VECTORS = 3, WIDTH = VECTORS * LANES };
+
+/* One cell is fetched for so many columns of a block, about as fast as memory can deliver. */
+enum { FETCH_PERIOD = 2, LINE = 8 };
 
 /* Lays out each block of rows column by column, up to and including its diagonal block. */
 static void pack_triangle(int64_t m, const double *l, int64_t ldl, double *packed)
 {
     for (int64_t top = 0; top < m; top += BLOCK_ROWS) {
         int64_t whole = top + BLOCK_ROWS <= m ? top : 0;
-        for (int64_t k = 0; k < whole; k++, packed += BLOCK_ROWS)
+        for (int64_t k = 0; k < whole; k++, packed += BLOCK_ROWS) {
+            __builtin_prefetch(l + top + LINE + k * ldl, 0, 2);
             memcpy(packed, l + top + k * ldl, BLOCK_ROWS * sizeof *l);
+        }
         for (int64_t k = whole; k < top + BLOCK_ROWS; k++)
             for (int64_t i = top; i < top + BLOCK_ROWS; i++)
                 *packed++ = k < i && i < m ? l[i + k * ldl] : 0;
     }
 }
 
+/* Asks for the next of the cells; `done` counts those of the first column. */
+static inline void fetch_one(struct fetch *fetch, int64_t *done)
+{
+    if (fetch->columns == 0)
+        return;
+    int64_t listed = *done - fetch->top_lines;
+    __builtin_prefetch(fetch->first + (listed < 0 ? *done * LINE : fetch->rows[listed]), 0, 2);
+    if (++*done < fetch->top_lines + fetch->count)
+        return;
+    *done = 0;
+    fetch->first += fetch->stride;
+    fetch->columns--;
+}
+
 /* Solves rows top.. of x, which holds WIDTH columns row by row. */
-static inline void solve_block(int64_t top, const double *l, double (*x)[WIDTH])
+static inline void solve_block(int64_t top, const double *l, double (*x)[WIDTH],
+                               struct fetch *fetch, int64_t *fetched)
 {
     vector sum[BLOCK_ROWS][VECTORS];
     UNROLL for (int i = 0; i < BLOCK_ROWS * VECTORS; i++)
     {
         sum[i / VECTORS][i % VECTORS] = ((vector *)x[top])[i];
     }
-    for (int64_t k = 0; k < top; k++, l += BLOCK_ROWS) {
-        UNROLL for (int i = 0; i < BLOCK_ROWS * VECTORS; i++)
+    for (int64_t k = 0; k < top;) {
+        fetch_one(fetch, fetched);
+        /* Unrolled, it would need more registers than AVX2 has. */
+        KEEP_ROLLED for (int step = 0; step < FETCH_PERIOD; step++, k++, l += BLOCK_ROWS)
         {
-            sum[i / VECTORS][i % VECTORS] -= l[i / VECTORS] * ((vector *)x[k])[i % VECTORS];
+            UNROLL for (int i = 0; i < BLOCK_ROWS * VECTORS; i++)
+            {
+                sum[i / VECTORS][i % VECTORS] -= l[i / VECTORS] * ((vector *)x[k])[i % VECTORS];
+            }
         }
     }
     UNROLL for (int k = 0; k < BLOCK_ROWS; k++)
@@ -55,8 +81,10 @@ static inline void solve_block(int64_t top, const double *l, double (*x)[WIDTH])
     }
 }
 
-static void solve(int64_t m, int64_t n, const double *l, int64_t ldl, double *b, int64_t ldb)
+static void solve(int64_t m, int64_t n, const double *l, int64_t ldl, double *b, int64_t ldb,
+                  struct fetch fetch)
 {
+    int64_t fetched = 0;
     alignas(64) double packed[VECTOR_SOLVE_LIMIT * (VECTOR_SOLVE_LIMIT + BLOCK_ROWS) / 2];
     alignas(64) double x[VECTOR_SOLVE_LIMIT][WIDTH];
     pack_triangle(m, l, ldl, packed);
@@ -72,7 +100,7 @@ static void solve(int64_t m, int64_t n, const double *l, int64_t ldl, double *b,
         for (int64_t top = 0; top < m; top += BLOCK_ROWS) {
             for (int64_t j = 0; j < coming; j++)
                 __builtin_prefetch(b + top + (WIDTH + j) * ldb, 1, 2);
-            solve_block(top, block, x);
+            solve_block(top, block, x, &fetch, &fetched);
             block += (top + BLOCK_ROWS) * BLOCK_ROWS;
         }
 

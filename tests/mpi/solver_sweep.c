@@ -55,6 +55,7 @@ static struct lu_options roll_options(struct dice *dice, int64_t n)
     policy->chunk_columns = roll(dice, 8, 64);
     policy->aligns_chunks = policy->chunk_columns % 2;
     policy->chunk_growth = roll(dice, 1, 3);
+    policy->pass_columns = one_in(dice, 2) * roll(dice, 5, 40);
     policy->right_share = one_in(dice, 2) ? 0.1 * (double)roll(dice, 1, 9) : 0;
     policy->disable_lookahead = sometimes(dice, n);
     policy->lookahead2_turnoff = sometimes(dice, n);

@@ -49,10 +49,14 @@ TEST(solves_agree_with_dtrsm)
                 l[i + j * ld] = NAN;
         struct op op = op_solve((struct view){&(struct buffer){.memory = l}, 0, m, m, ld},
                                 (struct view){&(struct buffer){.memory = b}, 0, m, n, ld});
+        int64_t rows[] = {0, m - 1}; /* A hint changes nothing. */
+        op.coming = view_columns(op.c, 0, roll(&dice, 0, n));
+        op.index = view_packed(&(struct buffer){.memory = rows}, 0, roll(&dice, 0, 2), 1);
         if (level < 0)
             op_run(&op);
         else
-            vector_kernels_at(level)->solve(m, n, l, ld, b, ld);
+            vector_kernels_at(level)->solve(m, n, l, ld, b, ld,
+                                            (struct fetch){b, op.coming.columns, ld, 1, rows, 2});
         assert_close(b, expected, ld * n);
         free(l);
         free(b);

@@ -93,6 +93,7 @@ TEST(every_policy_factors_the_matrix)
         policy.chunk_columns = roll(&dice, 1, 50);
         policy.aligns_chunks = one_in(&dice, 2);
         policy.chunk_growth = roll(&dice, 1, 4);
+        policy.pass_columns = one_in(&dice, 2) * roll(&dice, 1, 20);
         policy.right_share = 0.1 * (double)(roll(&dice, 0, 1) * roll(&dice, 0, 10));
         policy.disable_lookahead = one_in(&dice, 3) * roll(&dice, 0, n);
         policy.lookahead2_turnoff = one_in(&dice, 3) * roll(&dice, 0, n);
@@ -143,6 +144,9 @@ TEST(modes_order_their_actions_as_documented)
     assert_plan((struct policy){.mode = LOOKAHEAD_2B, .depth = 1}, 2, 1, "OeRgxctugxctugxctuFBw");
     assert_plan((struct policy){.mode = LOOKAHEAD_3, .depth = 1, .right_share = 0.3}, 2, 1,
                 "OeRgxctugctuxctuFBEGX");
+    struct policy passes = {.mode = LOOKAHEAD_3, .depth = 1, .pass_columns = 30};
+    assert_plan(passes, 1, 1, "OeRstustuststuFB");
+    assert_plan(passes, 2, 1, "OeRgxctugxctugxctgxctuFB");
 }
 
 TEST(modes_turn_off_at_their_remaining_sizes)

@@ -140,10 +140,9 @@ static void multiply_block(const struct op *block, struct view values, struct vi
                            const struct buffer *scratch)
 {
     for (int64_t first = 0, depth = op_depth(block); first < depth; first += BLOCK) {
-        int64_t end = min64(first + BLOCK, depth);
-        struct op part = {.kind = OP_GEMM, .flags = block->flags, .alpha = 1, .beta = first > 0};
-        part.a = (block->flags & OP_TRANSPOSE_A ? view_rows : view_columns)(block->a, first, end);
-        part.b = (block->flags & OP_TRANSPOSE_B ? view_columns : view_rows)(block->b, first, end);
+        struct op part = op_terms(block, (struct range){first, min64(first + BLOCK, depth)});
+        part.alpha = 1;
+        part.beta = first > 0;
         part.c = values;
         blas_gemm(&part);
         struct view a = view_packed(scratch, 0, part.a.rows, part.a.columns);

@@ -12,6 +12,14 @@
 #include "base/options.h"
 #include "engine/split.h"
 
+static int most_threads(const struct world *world)
+{
+    int64_t most = 1;
+    for (int rank = 0; rank < world->size; rank++)
+        most = max64(most, world->ranks[rank].threads);
+    return (int)most;
+}
+
 /* Makes the choices that depend on where the matrix lives, and checks that the run then fits. */
 static bool settle_run(struct run *run, const struct wish *wish, bool resident,
                        const struct settings *settings, const struct world *world,
@@ -24,7 +32,7 @@ static bool settle_run(struct run *run, const struct wish *wish, bool resident,
     enum path path = resident                            ? PATH_RESIDENT
                      : residency_has_devices(world, run) ? PATH_STREAMED
                                                          : PATH_HOST;
-    wish_settle(run, wish, path, settings);
+    wish_settle(run, wish, path, most_threads(world), settings);
     return capacity_check(world, run, error);
 }
 
@@ -153,7 +161,9 @@ void campaign_advise(const struct campaign *campaign, const struct settings *set
              world->size);
     if (small_blocks)
         warn("NB=%" PRId64 " will be very slow at N=%" PRId64 "; NB=%" PRId64 " would suit it",
-             small_blocks->nb, small_blocks->n, default_block_size(PATH_HOST, small_blocks->n));
+             small_blocks->nb, small_blocks->n,
+             default_block_size((struct job_size){PATH_HOST, small_blocks->n, small_blocks->p,
+                                                  small_blocks->q, most_threads(world)}));
     if (list_has(&settings->depth, 0, 0) &&
         list_has(&settings->lookahead, LOOKAHEAD_1, LOOKAHEAD_3))
         warn("the lookahead mode has no effect at depth 0");

@@ -11,10 +11,16 @@ enum path { PATH_HOST, PATH_STREAMED, PATH_RESIDENT };
 /* Fills in whichever side is AUTOMATIC. */
 void default_grid(int64_t *p, int64_t *q, int ranks);
 
-int64_t default_block_size(enum path path, int64_t n);
+struct job_size {
+    enum path path;
+    int64_t n, p, q;
+    int threads; /* Of the rank that has the most. */
+};
+
+int64_t default_block_size(struct job_size job);
 
 /* `depth` and `mode` may be AUTOMATIC. */
-struct policy default_policy(enum path path, const struct settings *settings, int64_t n, int64_t q,
-                             int64_t depth, int64_t mode);
+struct policy default_policy(struct job_size job, const struct settings *settings, int64_t depth,
+                             int64_t mode);
 
 #endif

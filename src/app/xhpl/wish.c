@@ -64,13 +64,14 @@ bool wish_pick(struct run *run, struct wish *wish, int64_t number, const struct 
     return number == 0;
 }
 
-void wish_settle(struct run *run, const struct wish *wish, enum path path,
+void wish_settle(struct run *run, const struct wish *wish, enum path path, int threads,
                  const struct settings *settings)
 {
-    run->nb = wish->nb == AUTOMATIC
-                  ? extent_block_size(settings, default_block_size(path, run->n), run->n)
-                  : wish->nb;
+    struct job_size job = {path, run->n, run->p, run->q, threads};
+    run->nb = wish->nb == AUTOMATIC ? extent_block_size(settings, default_block_size(job), run->n)
+                                    : wish->nb;
     if (wish->percent > 0 && run->n > run->nb)
         run->n -= run->n % run->nb;
-    run->options.policy = default_policy(path, settings, run->n, run->q, wish->depth, wish->mode);
+    job.n = run->n;
+    run->options.policy = default_policy(job, settings, wish->depth, wish->mode);
 }

@@ -15,8 +15,8 @@ struct wish {
 bool wish_pick(struct run *run, struct wish *wish, int64_t number, const struct settings *settings,
                int ranks);
 
-/* Chooses NB and the policy of a run whose order is set. */
-void wish_settle(struct run *run, const struct wish *wish, enum path path,
+/* Chooses NB and the policy of a run whose order is set. No rank has more than `threads`. */
+void wish_settle(struct run *run, const struct wish *wish, enum path path, int threads,
                  const struct settings *settings);
 
 #endif

@@ -126,15 +126,6 @@ static bool multiply_piece(struct job job, const struct op *op)
 }
 
 /* The part of a product that adds up this range of the inner dimension. */
-static struct op terms_of(const struct op *op, struct range terms)
-{
-    struct op part = *op;
-    part.a = (op->flags & OP_TRANSPOSE_A ? view_rows : view_columns)(op->a, terms.begin, terms.end);
-    part.b = (op->flags & OP_TRANSPOSE_B ? view_columns : view_rows)(op->b, terms.begin, terms.end);
-    part.beta = terms.begin == 0 ? op->beta : 1;
-    return part;
-}
-
 static bool multiply(struct job job, struct op op)
 {
     const int64_t side = job.lane->gemm_side, grain = 128;
@@ -147,7 +138,7 @@ static bool multiply(struct job job, struct op op)
     }
     bool fine = true;
     for (int64_t i = 0; i < down * across * deep && fine; i++) {
-        struct op piece = terms_of(&op, range_part(k, i % deep, deep, grain));
+        struct op piece = op_terms(&op, range_part(k, i % deep, deep, grain));
         piece = op_rows(&piece, range_part(m, i / deep % down, down, grain));
         piece = op_columns(&piece, range_part(n, i / deep / down, across, grain));
         fine = multiply_piece(job, &piece);
