@@ -69,9 +69,7 @@ def choose_contenders(bench: Bench, options: argparse.Namespace) -> list[Contend
     if not options.no_dgesv:
         contenders.append(bench.library("OpenBLAS dgesv", ALONE, "huge pages", "dgesv", bench.n))
     if options.mkl:
-        contenders.append(
-            bench.library("MKL dgesv", ALONE, "huge pages", "dgesv", bench.n, options.mkl)
-        )
+        contenders.append(best_of(bench.mkl(options.mkl)))
     for grid in options.grids:
         if options.xhpl and options.xhpl_settings:
             nb, depth = options.xhpl_settings

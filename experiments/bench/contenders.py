@@ -91,15 +91,26 @@ class Bench:
 
         return Contender(name, grid, " ".join(options) or "defaults", run)
 
-    def library(self, name: str, grid: Grid, settings: str, *arguments: object) -> Contender:
+    def library(
+        self, name: str, grid: Grid, settings: str, *arguments: object, variable: str = ""
+    ) -> Contender:
+        command = [*(["env", variable] if variable else []), self.build / "bench" / "peers"]
+
         def run() -> Timing:
             with tempfile.TemporaryDirectory() as directory:
-                output, peak = self.launch(
-                    [self.build / "bench" / "peers", *arguments], grid, directory
-                )
+                output, peak = self.launch([*command, *arguments], grid, directory)
             return Timing(float(output.split()[-1]), peak)
 
         return Contender(name, grid, settings, run)
+
+    def mkl(self, library: str) -> list[Contender]:
+        """With its threads bound and free."""
+        return [
+            self.library(
+                "MKL dgesv", ALONE, f"huge pages, {bind}", "dgesv", self.n, library, variable=bind
+            )
+            for bind in ("OMP_PROC_BIND=true", "OMP_PROC_BIND=false")
+        ]
 
     def scalapack(self, library: str, grid: Grid) -> list[Contender]:
         return [
