@@ -109,6 +109,14 @@ static void print_sweep(const json_t *sweep)
     }
 }
 
+static bool moves_rows(const json_t *calls)
+{
+    for (size_t i = 0; i < json_array_size(calls); i++)
+        if (strncmp(text_in(json_array_get(calls, i), "kernel"), "laswp", strlen("laswp")) == 0)
+            return true;
+    return false;
+}
+
 static void print_notes(const json_t *report)
 {
     putchar('\n');
@@ -130,6 +138,9 @@ static void print_notes(const json_t *report)
     if (number_in(report, "repeat") > 1)
         printf("Each is the median of %.0f replays.\n", number_in(report, "repeat"));
     const json_t *calls = json_object_get(report, "calls");
+    if (moves_rows(calls))
+        puts("Replayed swaps find their rows uncached. On one or two threads xhpl fetches them "
+             "ahead,\nand records about half that time.");
     print_mark(calls, "cut_to_columns", "were too large to run at once");
     print_mark(calls, "extrapolated", "ran only in part, with the time scaled up");
     print_mark(calls, "random_pivots", "had no recorded pivots and ran with random ones");

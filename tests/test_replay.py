@@ -226,3 +226,9 @@ def test_a_version_1_trace_stays_readable(tmp_path, rank):
         counts[shape] -= call["count"]
         nanoseconds[shape] -= round(call["recorded_seconds"] * 1e9)
     assert set(counts.values()) == set(nanoseconds.values()) == {0}
+
+
+@pytest.mark.parametrize("kernel", ["laswp", "dgemm"])
+def test_the_table_says_that_swaps_are_replayed_uncached(trace, kernel):
+    table = run("hpl-replay", "run", trace, "--kernel", kernel).stdout
+    assert ("uncached" in table) == (kernel == "laswp")

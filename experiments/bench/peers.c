@@ -1,6 +1,6 @@
 /* Times other libraries for the benchmark, and prints one rate in Gflops.
  *
- *     peers dgemm N                    the threaded BLAS that we are built on
+ *     peers dgemm [N]                  the threaded BLAS that we are built on
  *     peers dgesv N [LIBRARY]          its LAPACK, or another library's, such as libmkl_rt.so
  *     mpirun peers pdgesv N NB P Q LIBRARY
  */
@@ -15,7 +15,7 @@
 #include "base/error.h"
 #include "base/number.h"
 
-enum { GEMM_DEPTH = 384, GEMM_REPEATS = 4, WARM_UP_ORDER = 500 };
+enum { GEMM_EDGE = 6000, GEMM_DEPTH = 384, GEMM_REPEATS = 4, WARM_UP_ORDER = 500 };
 
 static int number(const char *text)
 {
@@ -136,14 +136,14 @@ static double time_pdgesv(int n, int nb, int p, int q, const char *name)
 int main(int argc, char **argv)
 {
     double gflops;
-    if (argc == 3 && strcmp(argv[1], "dgemm") == 0)
-        gflops = time_dgemm(number(argv[2]));
+    if ((argc == 2 || argc == 3) && strcmp(argv[1], "dgemm") == 0)
+        gflops = time_dgemm(argc == 3 ? number(argv[2]) : GEMM_EDGE);
     else if ((argc == 3 || argc == 4) && strcmp(argv[1], "dgesv") == 0)
         gflops = time_dgesv(number(argv[2]), argv[3]);
     else if (argc == 7 && strcmp(argv[1], "pdgesv") == 0)
         gflops = time_pdgesv(number(argv[2]), number(argv[3]), number(argv[4]), number(argv[5]),
                              argv[6]);
     else
-        fatal("usage: peers dgemm N | dgesv N [LIBRARY] | pdgesv N NB P Q LIBRARY");
+        fatal("usage: peers dgemm [N] | dgesv N [LIBRARY] | pdgesv N NB P Q LIBRARY");
     return gflops > 0 && printf("%.4f\n", gflops) < 0 ? EXIT_CANNOT : EXIT_PASSED;
 }
