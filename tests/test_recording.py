@@ -287,7 +287,8 @@ def test_a_signal_leaves_a_trace_and_the_finished_results(tmp_path, ranks, targe
         complaints = process.communicate(timeout=30)[1]
     if not ranks or target is not None:
         assert process.returncode == 128 + number
-    assert complaints.count("stopped by signal") == 1
+        assert "stopped by signal" in complaints  # OpenMPI 5's mpirun drops it if itself stopped.
+    assert complaints.count("stopped by signal") <= 1
 
     for results in (
         json.loads((tmp_path / "results.json").read_text()),
